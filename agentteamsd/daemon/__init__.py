@@ -1,0 +1,1 @@
+"""The process: start-up, lifecycle, systemd and the file watcher."""

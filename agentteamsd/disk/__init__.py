@@ -1,0 +1,1 @@
+"""The file system: snapshots, the preflight probe, stubs, commits and stored state."""

@@ -1,0 +1,1 @@
+"""Values in, a Plan out. Nothing from here down does I/O."""

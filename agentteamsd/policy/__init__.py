@@ -1,0 +1,1 @@
+"""The write policy: resolving, narrowing, auditing, wiring and loosening."""

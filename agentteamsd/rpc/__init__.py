@@ -1,0 +1,1 @@
+"""JSON-RPC: the method table, errors, transports and the OpenRPC document."""

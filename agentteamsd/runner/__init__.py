@@ -1,0 +1,1 @@
+"""Acts for restricted agents: dispatch, proposals, staging, the ledger and confinement."""

@@ -1,0 +1,1 @@
+"""What each request does: projects, the writer queue, approvals and events."""
