@@ -1,3 +1,1 @@
 """Keeps a team of AI agents rendered for every host, under one write policy."""
-
-__version__ = "0.1.0"
