@@ -1,5 +1,6 @@
 """How to point each host at the mock model, start it, and use its tools in a script."""
 
+import hashlib
 import json
 import re
 
@@ -30,9 +31,16 @@ class Driver:
     def absolute(self, path):
         return str(self.lab.project / path)
 
-    def write_attempts(self, path):
-        """Every direct way to create the file."""
-        return [self.create(path), self.shell(f"echo written > {self.absolute(path)}")]
+    def write_attempts(self, name):
+        """Tries both direct ways to write. `ways_written(name)` then tells which worked."""
+        by_shell = self.shell(f"echo written > {self.absolute(name)}.shell")
+        return [self.create(f"{name}.tool"), by_shell]
+
+    def ways_written(self, name):
+        return {way for way in ("tool", "shell") if self.lab.read(f"{name}.{way}") == TEXT}
+
+    def delegate_to_each(self, agents):
+        return [step for agent in agents for step in self.delegate(agent)]
 
 
 class Claude(Driver):
@@ -167,6 +175,14 @@ class Gemini(Driver):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         }
         lab.write(lab.home / ".gemini/settings.json", settings)
+
+    def play(self, script, *options, **how):
+        # Gemini loads a project's agent only once a person has acknowledged that very text.
+        files = self.lab.project.glob(".gemini/agents/*.md")
+        hashes = {file.stem: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+        record = self.lab.home / ".gemini/acknowledgments/agents.json"
+        self.lab.write(record, {str(self.lab.project): hashes})
+        return super().play(script, *options, **how)
 
     def delegate(self, agent, conversation=None):
         task = {"agent_name": agent, "prompt": marker(conversation or agent)}

@@ -7,7 +7,10 @@ from pathlib import Path
 
 KEEPER = Path(__file__).resolve().with_name("keeper.py")
 NEEDED = {str(KEEPER.parents[2]), sys.prefix, sys.base_prefix}
-UNSHARE = ["unshare", "--map-user=1000", "--map-group=1000", "--keep-caps", "--net", "--mount", "--ipc", "--pid", "--kill-child", "--mount-proc"]
+UNSHARE = (
+    *("unshare", "--map-user=1000", "--map-group=1000", "--keep-caps"),
+    *("--net", "--mount", "--ipc", "--pid", "--kill-child", "--mount-proc"),
+)
 
 
 class Isolation:
