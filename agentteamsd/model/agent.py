@@ -74,6 +74,7 @@ class Tools(Value, frozen=True):
     mcp: tuple[McpTool, ...] = ()
     # The source's own spelling, for rendering to its own framework. Policy drops it.
     spelled: tuple[str, ...] | None = None
+    unmapped: tuple[str, ...] = ()  # what no other host can be given: unknown or limited tools
 
 
 class McpServer(Value, frozen=True):
@@ -90,10 +91,11 @@ class McpServer(Value, frozen=True):
 
 
 class Handoff(Value, frozen=True):
-    agent: str
+    agent: str  # made file-safe like a slug, as are `Agent.delegates`
     label: str = ""
     prompt: str = ""
     send: bool = False
+    native: Mapping[str, Any] = {}
 
 
 class Agent(Value, frozen=True, kw_only=True):

@@ -1,0 +1,60 @@
+"""Which framework a folder of agents is in."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from agentteamsd.frameworks.table import HOSTS
+from agentteamsd.model.agent import Framework
+from agentteamsd.model.files import File
+
+# Both Copilots share a folder. VS Code's reading of a file includes the CLI's, so it comes first.
+_BY_FOLDER = {host.folder: host.framework for host in reversed(list(HOSTS.values()))} | {
+    ".github/chatmodes": Framework.COPILOT_VSCODE,
+    ".opencode/agent": Framework.OPENCODE,
+}
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*---(.*?)\n---", re.DOTALL)
+# What only one host's headers hold, most telling first.
+_MARKS = {
+    Framework.GEMINI: rb"^(?:kind|max_turns|timeout_mins|mcp_servers):|\b(?:read_file|grep_search)\b",
+    Framework.OPENCODE: rb"^permissions?:|^mode: *(?:subagent|primary|all)|^tools:\s*\n +\w+:",
+    Framework.CURSOR: rb"^(?:readonly|is_background):",
+    Framework.CLAUDE: (
+        rb"^(?:color|permissionMode|mcpServers|maxTurns|(?:dis)?allowed-?[tT]ools):"
+        rb"|^model: *(?:sonnet|opus|haiku)\b"
+        rb"|^tools:[\s\[\"'-]*(?:Read|Write|Edit|Grep|Glob|Bash|Web|Task|Agent|mcp__)"
+    ),
+    Framework.COPILOT_VSCODE: (
+        rb"^(?:handoffs|user-invocable|mcp-servers|argument-hint|agents):"
+        rb"|^tools:[\s\[\"'-]*(?:read|search|edit|execute|web|codebase)\b"
+    ),
+}
+
+
+def detect(folder: str, files: Mapping[str, File]) -> Framework | None:
+    """By the folder's own name if a host loads it; otherwise by what most of its files look like."""
+    parent, name = posixpath.split(posixpath.normpath(folder))
+    if usual := _BY_FOLDER.get(f"{posixpath.basename(parent)}/{name}"):
+        return usual
+    if any(posixpath.basename(path) == "team.cai.json" for path in files):
+        return Framework.CAI
+    votes = Counter(filter(None, (_vote(path, file.content) for path, file in files.items())))
+    ranked = votes.most_common(2)
+    if not ranked or (len(ranked) == 2 and ranked[0][1] == ranked[1][1]):
+        return None
+    return ranked[0][0]
+
+
+def _vote(path: str, content: bytes) -> Framework | None:
+    if path.endswith((".agent.md", ".chatmode.md")):
+        return Framework.COPILOT_VSCODE
+    if path.endswith(".toml") and b"developer_instructions" in content:
+        return Framework.CODEX
+    if path.endswith((".yaml", ".yml")) and re.search(rb"(?m)^(?:instructions|prompt):", content):
+        return Framework.GOOSE
+    if path.endswith(".md") and (header := _HEADER.match(content)):
+        for framework, mark in _MARKS.items():
+            if re.search(mark, header[1], re.MULTILINE):
+                return framework
+    return None

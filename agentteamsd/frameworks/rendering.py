@@ -1,0 +1,185 @@
+"""What every renderer shares: the agent's text, and an account of what the target cannot hold."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from agentteamsd.frameworks.host import Context, Rendering
+from agentteamsd.model.agent import Ability, Agent, Handoff, McpServer, McpTool
+from agentteamsd.model.finding import Finding, Severity
+
+# Keys whose meaning the readers have already put into the model.
+MODELLED_KEYS = frozenset(
+    {"disallowedTools", "permission", "readonly", "sandbox_mode", "extensions", "sub_recipes"}
+    | {"mcpServers", "mcp-servers", "mcp_servers", "tools"}
+)
+# Keys that guard or extend an agent, so that losing one is more than cosmetic.
+_WEIGHTY_KEYS = frozenset(
+    {"hooks", "skills", "memory", "permissionMode", "isolation", "parameters"}
+)
+_OVERRIDE = "Set what the target needs in `sync.overrides`."
+
+
+class Target:
+    """One agent on its way to one host. `own` says that the host speaks the source's format."""
+
+    def __init__(self, agent: Agent, context: Context, host: str, *, own: bool) -> None:
+        self.agent = agent
+        self.context = context
+        self.host = host
+        self.own = own
+        self.findings: list[Finding] = []
+
+    def report(
+        self,
+        code: str,
+        key: str,
+        message: str,
+        fix: str = _OVERRIDE,
+        subject: str | None = None,
+        severity: Severity = Severity.WARNING,
+    ) -> None:
+        line = self.agent.lines.get(key)
+        self.findings.append(Finding(code, severity, self.agent.path, line, message, fix, subject))
+
+    def done(self, text: str) -> Rendering:
+        return Rendering(text, tuple(self.findings))
+
+    def description(self) -> str:
+        """Never blank, because the hosts skip such an agent. The reader has said so."""
+        return self.agent.description.strip() or self.agent.title.strip() or self.agent.slug
+
+    def native(self) -> dict[str, Any]:
+        if self.own:
+            return dict(self.agent.native)
+        for key in self.agent.native:
+            if key in MODELLED_KEYS or key in self.agent.overrides:
+                continue
+            if key == "model":
+                code, message = "model-dropped", f"The model is left out: {self.host} has its own."
+            else:
+                code, message = "key-dropped", f"`{key}` does not carry over to {self.host}."
+            severity = Severity.WARNING if key in _WEIGHTY_KEYS else Severity.NOTICE
+            self.report(code, key, message, subject=key, severity=severity)
+        return {}
+
+    def overridden(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        forced = self.agent.overrides
+        merged = {**fields, **forced}
+        return {key: value for key, value in merged.items() if forced.get(key, True) is not None}
+
+    def spelled(self) -> list[str] | None:
+        """The source's own tool list, if this host can take it. If not, report what is lost."""
+        tools = self.agent.tools
+        if tools and self.own and tools.spelled is not None:
+            return list(tools.spelled)
+        if tools and not self.own:
+            self.drop_tools(tools.unmapped)
+        return None
+
+    def drop_tools(self, names: Iterable[str]) -> None:
+        message = f"A tool is left out: {self.host} has none that does the same and no more."
+        for name in names:
+            self.report("tool-dropped", "tools", message, subject=name)
+
+    def drop_abilities(self, offered: Collection[Ability]) -> None:
+        held = self.agent.tools.abilities if self.agent.tools else frozenset()
+        lost = held.difference(offered)
+        if Ability.EDIT in held:  # a notebook is a file too
+            lost -= {Ability.EDIT_NOTEBOOK}
+        self.drop_tools(sorted(ability.value for ability in lost))
+
+    def drop_mcp_tools(self, tools: Iterable[McpTool]) -> None:
+        self.drop_tools(f"{tool.server}/{tool.name or '*'}" for tool in tools)
+
+    def drop_server(self, server: McpServer, why: str) -> None:
+        key = next((key for key in self.agent.lines if key.startswith(("mcp", "extensions"))), "")
+        self.report(
+            "server-dropped", key, f"An MCP server is left out: {why}.", subject=server.name
+        )
+
+    def unenforced(self, key: str, message: str) -> None:
+        fix = "Do not rely on this limit in that host."
+        self.report("not-enforced", key, message, fix, severity=Severity.NOTICE)
+
+    def mcp_tools(self) -> list[McpTool]:
+        """The MCP tools that both the agent's list and the server's own list allow."""
+        limits = {server.name: server.tools for server in self.agent.servers}
+        allowed = []
+        for tool in self.agent.tools.mcp if self.agent.tools else ():
+            limit = limits.get(tool.server)
+            if limit is None:
+                allowed.append(tool)
+            else:
+                names = limit if tool.name is None else [tool.name] * (tool.name in limit)
+                allowed += [McpTool(tool.server, name) for name in names]
+        return list(dict.fromkeys(allowed))
+
+    def servers(self) -> list[McpServer]:
+        """The source's servers for another host, each with just the tools that the agent had."""
+        if self.own:
+            return []
+        granted: dict[str, list[str | None]] = {}
+        for tool in self.mcp_tools():
+            granted.setdefault(tool.server, []).append(tool.name)
+        servers = []
+        for server in self.agent.servers:
+            names = granted.get(server.name, [])
+            if self.agent.tools is not None and None not in names:
+                server = replace(server, tools=tuple(filter(None, names)))
+            if not (server.command or server.url):
+                self.drop_server(server, "the file does not say how to reach it")
+            elif server.tools == ():
+                self.drop_server(server, "the agent is allowed none of its tools by name")
+            else:
+                servers.append(server)
+                self._check_variables(server)
+        return servers
+
+    def _check_variables(self, server: McpServer) -> None:
+        settings = (*server.args, *server.env.values(), *server.headers.values(), server.url or "")
+        if any("$" in text or "COPILOT_MCP_" in text for text in settings):
+            message = f"An MCP server uses variables that {self.host} may not fill in."
+            self.report("server-variables", "mcp-servers", message, subject=server.name)
+
+    def delegates(self) -> list[str] | None:
+        if self.agent.delegates is None:
+            return None
+        return self._teammates(self.agent.delegates, "agents")
+
+    def handoffs(self) -> list[Handoff]:
+        named = dict.fromkeys(handoff.agent for handoff in self.agent.handoffs)
+        present = set(self._teammates(named, "handoffs"))
+        return [handoff for handoff in self.agent.handoffs if handoff.agent in present]
+
+    def _teammates(self, slugs: Collection[str], key: str) -> list[str]:
+        team = set(self.context.teammates) if slugs else set()
+        message = "A handoff or delegate is left out: it names no agent of this team."
+        fix = "Add that agent, or correct the name."
+        line_key = key if key in self.agent.lines else "tools"
+        for slug in slugs:
+            if slug not in team:
+                self.report("dangling-agent", line_key, message, fix, slug)
+        return [slug for slug in slugs if slug in team]
+
+    def text(self, *, passage: bool = True) -> str:
+        """The body, then the handoffs as a passage, then the closing section."""
+        handoffs = _passage(self.handoffs()) if passage and self.agent.handoffs else ""
+        if handoffs in self.agent.body:
+            handoffs = ""
+        parts = (part.strip("\n") for part in (self.agent.body, handoffs, self.agent.closing))
+        text = "\n\n".join(part for part in parts if part)
+        return text and text + "\n"
+
+
+def _passage(handoffs: list[Handoff]) -> str:
+    if not handoffs:
+        return ""
+    lines = ["## Handoffs\n\nWhen your part is done, recommend the next step that fits:\n"]
+    for handoff in handoffs:
+        label = f" ({handoff.label})" if handoff.label else ""
+        prompt = f": {handoff.prompt}" if handoff.prompt else ""
+        # On one line, a prompt cannot start a heading of its own.
+        lines.append(" ".join(f"- Hand off to `{handoff.agent}`{label}{prompt}".split()))
+    return "\n".join(lines)
