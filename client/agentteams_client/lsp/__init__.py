@@ -1,0 +1,1 @@
+"""`agentteams lsp`: a language server that only translates to and from `preview`."""
