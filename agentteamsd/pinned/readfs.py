@@ -191,7 +191,7 @@ def call(reader: Reader, tool: str, arguments: dict[str, Any]) -> dict[str, Any]
 def answer(reader: Reader, method: str, params: dict[str, Any]) -> dict[str, Any]:
     if method == "initialize":
         asked = params.get("protocolVersion")
-        result = {
+        result: dict[str, Any] = {
             "protocolVersion": asked if asked in PROTOCOLS else PROTOCOLS[-1],
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "agentteams-readfs", "version": "1"},
