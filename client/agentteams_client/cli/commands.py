@@ -156,7 +156,9 @@ SECTIONS = {
             _source("--interop-from"),
             *_TRANSFER,
             _framework("--interop-source-framework", _SOURCE_FORMAT),
-            Option("--preserve-existing", "", "keep agents that the target already has"),
+            Option(
+                "--preserve-existing", "", "leave an agent alone if only its spelling would change"
+            ),
             examples=[
                 "import --interop-from .github/agents --framework claude",
                 "import --interop-from .github/agents --framework claude --description brief.json"

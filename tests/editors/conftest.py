@@ -1,0 +1,1 @@
+from tests.client.support import user  # noqa: F401
