@@ -12,14 +12,15 @@ READER = f"{FOLDER}/goose-readfs-mcp.py"
 _SOURCES = {GATE: "gate.py", SHIM: "shim.py", READER: "readfs.py"}
 PATHS = frozenset(_SOURCES)
 
-# Hosts start us in whatever folder the session is in, so this looks upward for the script. It runs
-# the very bytes that it hashed, and passes over any other file of that name. It lives in hosts'
-# files, so it is one line, free of whatever their parsers and template engines would act on.
+# Hosts start us in whatever folder the session is in, so this looks upward for the script: from
+# there, then from where Claude started, since its shell can leave the project. It runs the very
+# bytes that it hashed, and passes over any other file of that name. It lives in hosts' files, so it
+# is one line, free of whatever their parsers and template engines would act on.
 _BOOTSTRAP = (
     "import hashlib,os,sys;"
     "_,p,h,*a=sys.argv;"
-    'd=os.getcwd().split("/");'
-    'F=["/".join(d[:i]+[p]) for i in range(len(d),0,-1)];'
+    'D=[d.split("/") for d in (os.getcwd(),os.getenv("CLAUDE_PROJECT_DIR")) if d];'
+    'F=["/".join(d[:i]+[p]) for d in D for i in range(len(d),0,-1)];'
     'B=((f,open(f,"rb").read(99999).replace(b"\\r\\n",b"\\n"))'
     " for f in F if os.path.isfile(f) and os.access(f,os.R_OK));"
     "f,b=next((x for x in B if hashlib.sha256(x[1]).hexdigest()==h),(0,0));"

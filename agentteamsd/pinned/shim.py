@@ -57,24 +57,27 @@ def start_daemon(home: str) -> socket.socket:
             "`agentteams sync` in this project from a terminal."
         ) from None
     log_path = os.path.join(home, "agentteamsd.log")
-    with open(log_path, "ab") as log:
-        daemon = subprocess.Popen(
-            argv,
-            cwd="/",
-            env={**os.environ, "AGENTTEAMS_HOME": home},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    threading.Thread(target=daemon.wait, daemon=True).start()
-    # Its exit proves nothing: it may have lost the race to another shim's daemon.
+    environment = {**os.environ, "AGENTTEAMS_HOME": home}
     deadline = time.monotonic() + START_SECONDS
-    while time.monotonic() < deadline:
+    daemon = None
+    while time.monotonic() < deadline and not (daemon and daemon.returncode):
+        # Status 0 means that it lost the lock, perhaps to a daemon on its way out.
+        if daemon is None or daemon.returncode == 0:
+            with open(log_path, "ab") as log:
+                daemon = subprocess.Popen(
+                    argv,
+                    cwd="/",
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            threading.Thread(target=daemon.wait, daemon=True).start()
+        time.sleep(0.02)
         connection = dial(home)
         if connection:
             return connection
-        time.sleep(0.02)
     raise Failure(f"agentteamsd did not start. Ask the user to look at {log_path}.")
 
 

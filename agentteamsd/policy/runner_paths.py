@@ -25,7 +25,7 @@ LAUNCHERS = "sandbox"  # at the root only
 
 def fold(path: str) -> str:
     """One spelling for all those that some file system takes for the same name."""
-    return normalize("NFC", normalize("NFD", path).casefold())
+    return path.lower() if path.isascii() else normalize("NFC", normalize("NFD", path).casefold())
 
 
 _CONTROL = frozenset(map(fold, CONTROL_NAMES))

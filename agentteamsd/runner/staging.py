@@ -71,8 +71,16 @@ def show(workspace: Workspace, sid: str) -> StagedDiff:
     return StagedDiff(
         **asdict(_entry(sid, staged)),
         stale=base_of(current) != proposal.base_sha256,
-        diff=unified([Change(proposal.path, before, after)]),
+        diff=_line_end_note(current, proposal.encoded)
+        + unified([Change(proposal.path, before, after)]),
     )
+
+
+def _line_end_note(before: bytes | None, after: bytes | None) -> str:
+    """The diff compares lines without their ends, but a reviewer should know."""
+    if not before or not after or (b"\r\n" in before) == (b"\r\n" in after):
+        return ""
+    return "Line ends change to CRLF.\n" if b"\r\n" in after else "Line ends change to LF.\n"
 
 
 async def apply(workspace: Workspace, sid: str) -> proposals.Receipt:

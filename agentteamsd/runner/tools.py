@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from agentteamsd.model.agent import ORCHESTRATOR
 from agentteamsd.model.brief import RunnerTool
 from agentteamsd.model.value import Value
 from agentteamsd.runner import arguments, commands, dispatch, proposals, staging
@@ -22,8 +23,6 @@ from agentteamsd.runner.ledger import Verdict
 from agentteamsd.runner.records import Proposal
 from agentteamsd.runner.refusal import refusal
 from agentteamsd.runner.workspace import Workspace
-
-ORCHESTRATOR = "orchestrator"
 
 
 class Caller(Value, frozen=True):

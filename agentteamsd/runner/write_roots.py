@@ -22,16 +22,17 @@ Identity = tuple[int, str | None]  # inode, and a symlink's target
 def checked(desk: Desk, folders: Sequence[str]) -> list[str]:
     roots = ["/".join(segments(folder)) for folder in folders]
     for root in roots:
-        if desk.files.inside(root) != root:
-            problem = "involves a symlink"
-        elif not os.path.isdir(f"{desk.files.root}/{root}"):
-            problem = "does not exist"
-        elif (problem := desk.files.protection(root) or "") == "":
-            refuse_if_in_use(desk, root)
-            continue
-        fix = "Have the orchestrator make it a plain folder, or the user change the brief."
-        raise refusal("write-root", f"The command's write folder {root} {problem}.", fix, root)
+        if problem := _problem(desk.files, root):
+            fix = "Have the orchestrator make it a plain folder, or the user change the brief."
+            raise refusal("write-root", f"The command's write folder {root} {problem}.", fix, root)
+        refuse_if_in_use(desk, root)
     return roots
+
+
+def _problem(files: Files, root: str) -> str | None:
+    if files.inside(root) != root:
+        return "involves a symlink"
+    return files.protection(root) if os.path.isdir(f"{files.root}/{root}") else "does not exist"
 
 
 def occupy(desk: Desk, roots: Sequence[str]) -> ExitStack:
