@@ -17,7 +17,10 @@ _BY_FOLDER = {host.folder: host.framework for host in reversed(list(HOSTS.values
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*---(.*?)\n---", re.DOTALL)
 # What only one host's headers hold, most telling first.
 _MARKS = {
-    Framework.GEMINI: rb"^(?:kind|max_turns|timeout_mins|mcp_servers):|\b(?:read_file|grep_search)\b",
+    Framework.GEMINI: (
+        rb"^(?:kind|max_turns|timeout_mins|mcp_servers):"
+        rb"|^tools:[\s\[\"'-]*(?:read_file|grep_search|write_file|run_shell_command)"
+    ),
     Framework.OPENCODE: rb"^permissions?:|^mode: *(?:subagent|primary|all)|^tools:\s*\n +\w+:",
     Framework.CURSOR: rb"^(?:readonly|is_background):",
     Framework.CLAUDE: (
@@ -33,7 +36,7 @@ _MARKS = {
 
 
 def detect(folder: str, files: Mapping[str, File]) -> Framework | None:
-    """By the folder's own name if a host loads it; otherwise by what most of its files look like."""
+    """By the folder's own name if a host loads it, or else by what most of its files hold."""
     parent, name = posixpath.split(posixpath.normpath(folder))
     if usual := _BY_FOLDER.get(f"{posixpath.basename(parent)}/{name}"):
         return usual

@@ -56,8 +56,8 @@ def parse(text: str, known: Collection[str]) -> Page | None:
     return Page(header, header_text, body, body_line, first_line > 2, unquoted)
 
 
-def compose(fields: Mapping[str, Any], text: str) -> str:
-    header = f"---\n{yaml_dump.dump(fields)}---\n"
+def compose(fields: Mapping[str, Any], text: str, comments: str = "") -> str:
+    header = f"---\n{comments}{yaml_dump.dump(fields)}---\n"
     return f"{header}\n{text}" if text else header
 
 

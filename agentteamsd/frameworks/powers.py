@@ -23,9 +23,9 @@ canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
 
 
 class Tally:
-    def __init__(self, document: Document) -> None:
-        self.values = document.values
-        self.lines = document.lines
+    def __init__(self, document: Document | None = None) -> None:
+        self.values = document.values if document else {}
+        self.lines = document.lines if document else {}
         self.scopes: set[Scope] = set()
         self.routes: list[Route] = []
         self.definitions: dict[str, list[Any]] = {}
@@ -38,15 +38,22 @@ class Tally:
         self.scopes.update(Scope)
         self.route(key, cause)
 
-    def tool(self, name: str, tool: Tool | None, server: str | None, key: str = "tools") -> None:
+    def tool(
+        self,
+        name: str,
+        tool: Tool | None,
+        server: str | None,
+        key: str = "tools",
+        verb: str = "it lists",
+    ) -> None:
         if server is not None:
-            self.route(key, f"it lists the MCP tool {name}", name, server)
+            self.route(key, f"{verb} the MCP tool {name}", name, server)
         elif tool is None:
-            self.route(key, f"it lists the unknown tool {name}", name)
+            self.route(key, f"{verb} the unknown tool {name}", name)
         elif tool.scope:
             self.scopes.add(tool.scope)
             if tool.scope in WRITING_SCOPES:
-                self.route(key, f"it lists the tool {name}", name)
+                self.route(key, f"{verb} the tool {name}", name)
 
     def server(self, key: str, name: str, definition: Any) -> None:
         self.definitions.setdefault(f"server {name}", []).append(definition)
@@ -116,6 +123,10 @@ def strict_header(text: str, known: Collection[str]) -> tuple[Document, str | No
     if page.unquoted or page.header.repeated:
         return page.header, "The header is not valid YAML."
     return page.header, None
+
+
+def unknown_key(values: Mapping[str, Any], known: Collection[str]) -> str | None:
+    return next((f"It has the unknown key `{key}`." for key in values if key not in known), None)
 
 
 def missing(values: Mapping[str, Any], *keys: str) -> str | None:

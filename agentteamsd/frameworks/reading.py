@@ -83,6 +83,12 @@ class Source:
         edit = Edit(f"Change to {meant}", name, meant) if meant else None
         self.warn("unknown-tool", key, message, fix, name, edit)
 
+    def warn_of_unknown_keys(self, known: Collection[str]) -> None:
+        for key in self.values:
+            if key not in known:
+                message = f"The host skips an agent that has the key `{key}`."
+                self.warn("unknown-key", key, message, "Remove it.", key)
+
     def take_text(self, key: str, *, required: bool = False) -> str:
         value = self.values.pop(key, None)
         if isinstance(value, dict | list):
@@ -105,7 +111,8 @@ class Source:
         self, framework: Framework, name: str, body: str, tools: Tools | None, **more: Any
     ) -> Reading:
         slug = slug_of(name)
-        description = self.take_text("description", required=framework is not Framework.CAI)
+        required = framework not in (Framework.CURSOR, Framework.OPENCODE)
+        description = self.take_text("description", required=required)
         agent = Agent(
             slug=slug,
             name=name,

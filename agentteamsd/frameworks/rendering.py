@@ -10,13 +10,14 @@ from agentteamsd.model.agent import Ability, Agent, Handoff, McpServer, McpTool
 from agentteamsd.model.finding import Finding, Severity
 
 # Keys whose meaning the readers have already put into the model.
-MODELLED_KEYS = frozenset(
-    {"disallowedTools", "permission", "readonly", "sandbox_mode", "extensions", "sub_recipes"}
-    | {"mcpServers", "mcp-servers", "mcp_servers", "tools"}
+_MODELLED_KEYS = frozenset(
+    {"tools", "disallowedTools", "permission", "permissions", "readonly", "sandbox_mode"}
+    | {"mcpServers", "mcp-servers", "mcp_servers", "extensions"}
+    | {"instructions", "prompt", "source_path"}
 )
 # Keys that guard or extend an agent, so that losing one is more than cosmetic.
 _WEIGHTY_KEYS = frozenset(
-    {"hooks", "skills", "memory", "permissionMode", "isolation", "parameters"}
+    {"hooks", "skills", "memory", "permissionMode", "isolation", "parameters", "sub_recipes"}
 )
 _OVERRIDE = "Set what the target needs in `sync.overrides`."
 
@@ -54,7 +55,7 @@ class Target:
         if self.own:
             return dict(self.agent.native)
         for key in self.agent.native:
-            if key in MODELLED_KEYS or key in self.agent.overrides:
+            if key in _MODELLED_KEYS or key in self.agent.overrides:
                 continue
             if key == "model":
                 code, message = "model-dropped", f"The model is left out: {self.host} has its own."
@@ -63,6 +64,21 @@ class Target:
             severity = Severity.WARNING if key in _WEIGHTY_KEYS else Severity.NOTICE
             self.report(code, key, message, subject=key, severity=severity)
         return {}
+
+    def accepted(self, known: Collection[str]) -> dict[str, Any]:
+        """`native`, for a host that skips a whole agent over one key that it does not know."""
+        native = self.native()
+        for key in (*native, *self.agent.overrides):
+            if key in known:
+                continue
+            if self.agent.overrides.get(key) is not None:
+                message = f"{self.host} may skip the agent over the override `{key}`."
+                self.report("unknown-key", key, message, "Check it against the host's docs.", key)
+            elif key in native:
+                del native[key]
+                message = f"`{key}` is left out: {self.host} would skip the agent over it."
+                self.report("key-dropped", key, message, subject=key)
+        return native
 
     def overridden(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         forced = self.agent.overrides
@@ -76,6 +92,9 @@ class Target:
             return list(tools.spelled)
         if tools and not self.own:
             self.drop_tools(tools.unmapped)
+            message = f"The rule to ask first is left out: the settings of {self.host} decide."
+            for name in tools.prompted:
+                self.report("prompt-dropped", "tools", message, subject=name)
         return None
 
     def drop_tools(self, names: Iterable[str]) -> None:
@@ -92,6 +111,15 @@ class Target:
 
     def drop_mcp_tools(self, tools: Iterable[McpTool]) -> None:
         self.drop_tools(f"{tool.server}/{tool.name or '*'}" for tool in tools)
+
+    def drop_outside_mcp_tools(self) -> None:
+        """For a host that can name a tool only inside the definition of its server."""
+        inline = {server.name for server in self.agent.servers}
+        self.drop_mcp_tools(tool for tool in self.mcp_tools() if tool.server not in inline)
+
+    def drop_servers(self) -> None:
+        for server in () if self.own else self.agent.servers:
+            self.drop_server(server, f"{self.host} sets servers up outside its agent files")
 
     def drop_server(self, server: McpServer, why: str) -> None:
         key = next((key for key in self.agent.lines if key.startswith(("mcp", "extensions"))), "")

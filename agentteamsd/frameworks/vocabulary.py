@@ -114,3 +114,12 @@ COPILOT_FOLDED = {
     **{name.lower(): tool for name, tool in COPILOT.items()},
     **{f"{name}/*": COPILOT[name] for name in COPILOT if name.lower() in COPILOT_TOOL_SETS},
 }
+
+
+def borrowed_abilities(value: Any) -> frozenset[Ability]:
+    """What a list of Claude's or Copilot's names means in a format that has no such list."""
+    names = comma_list(value)
+    if "*" in names:
+        return EVERYTHING
+    others = (name.lower() for name in names if name not in CLAUDE)
+    return abilities_of(names, CLAUDE) | abilities_of(others, COPILOT_FOLDED)

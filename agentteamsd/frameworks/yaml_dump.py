@@ -25,6 +25,14 @@ def literal(key: str, text: str) -> str:
     return f"{key}: |{'2' if text[0].isspace() else ''}\n  {block}\n"
 
 
+def quoted_lines(key: str, text: str) -> str:
+    """A top-level entry for long text that needs escapes, with its lines still apart."""
+    # Escaped backslashes step aside, so that the two characters of a literal "\n" are not split.
+    escaped = quote(text)[1:-1].replace("\\\\", "\0").replace("\\n", "\\n\\\n  ")
+    lines = ("\\\n  " + escaped.replace("\0", "\\\\")).replace("\n   ", "\n  \\ ")
+    return f'{key}: "{lines}"\n'
+
+
 def has_controls(text: str) -> bool:
     """Whether anything but tabs and line feeds needs an escape. A regex takes ten times longer."""
     encoded = text.encode(errors="replace")

@@ -75,6 +75,7 @@ class Tools(Value, frozen=True):
     # The source's own spelling, for rendering to its own framework. Policy drops it.
     spelled: tuple[str, ...] | None = None
     unmapped: tuple[str, ...] = ()  # what no other host can be given: unknown or limited tools
+    prompted: tuple[str, ...] = ()  # tools that its own host runs only after asking the user
 
 
 class McpServer(Value, frozen=True):

@@ -1,0 +1,339 @@
+"""Goose: `.goose/recipes/*.yaml`. A delegate gets its parent's extensions, whatever it lists."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from agentteamsd.frameworks import declared, yaml_dump
+from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
+from agentteamsd.frameworks.names import stem_of
+from agentteamsd.frameworks.powers import Tally, missing, unreadable
+from agentteamsd.frameworks.reading import NotAnAgent, Source, mappings_in, reader, text_in
+from agentteamsd.frameworks.rendering import Target
+from agentteamsd.frameworks.servers import connection, read_server
+from agentteamsd.frameworks.vocabulary import (
+    EVERYTHING,
+    READ_ONLY,
+    Tool,
+    spell,
+    strings_in,
+    tools,
+    whole,
+)
+from agentteamsd.frameworks.yaml_load import Malformed, load
+from agentteamsd.model.agent import (
+    ABILITIES,
+    ORCHESTRATOR,
+    Ability,
+    Agent,
+    Framework,
+    McpServer,
+    McpTool,
+    Scope,
+    Tools,
+    scopes_of,
+)
+from agentteamsd.model.power import Power
+
+_TITLE = "Goose"
+_SUFFIXES = (".yaml", ".yml")
+_TEXT_KEYS = ("instructions", "prompt")
+_INERT_KEYS = frozenset({"version", "author", "activities", "settings", "response"})
+_KEYS = _INERT_KEYS | {
+    *_TEXT_KEYS,
+    *("title", "description", "extensions", "sub_recipes", "parameters", "retry"),
+}
+_READER = "agentteams_readfs"
+_NO_TOOLS = "__none__"  # an empty `available_tools` means all of them
+_OPENING_PROMPT = "Follow your instructions. If they name no task, ask for one.\n"
+_EXTENSIONS: Mapping[str, Mapping[str, Tool]] = {
+    "developer": {
+        **tools("write", Scope.EDIT, Ability.CREATE),
+        **tools("edit", Scope.EDIT, Ability.EDIT),
+        **tools("text_editor", Scope.EDIT, Ability.READ, Ability.CREATE, Ability.EDIT),
+        **whole("shell", Scope.EXECUTE),
+        **tools("tree", Scope.SEARCH, Ability.GLOB),
+        **tools("read_image", Scope.READ),
+    },
+    "summon": {**whole("delegate", Scope.AGENT), **tools("load", None)},
+    "todo": whole("todo_write", Scope.TODO),
+    "analyze": tools("analyze", Scope.SEARCH),
+    _READER: {
+        **whole("read_file stat", Scope.READ),
+        **tools("list_dir find", Scope.SEARCH, Ability.GLOB),
+        **tools("grep", Scope.SEARCH, Ability.GREP),
+    },
+}
+_DEVELOPER = READ_ONLY | {Ability.CREATE, Ability.EDIT, Ability.SHELL}
+_DEVELOPER_TOOLS = {Ability.CREATE: "write", Ability.EDIT: "edit", Ability.SHELL: "shell"}
+_READER_TOOLS = {
+    "read_file": Ability.READ,
+    "list_dir": Ability.GLOB,
+    "find": Ability.GLOB,
+    "grep": Ability.GREP,
+    "stat": Ability.READ,
+}
+_WRITING = ABILITIES[Scope.EDIT] | {Ability.SHELL, Ability.DELEGATE}
+# Goose expands the file as a template before it parses the YAML, so a YAML escape hides a brace.
+_TEMPLATE_OPENER = re.compile(r"\{(?=[{%#])")
+_EMPTY_STRING = re.compile(r':\s*""')  # which Goose rewrites with single quotes, even in a block
+_TEMPLATE_ESCAPE = re.compile(r"""\{%-? *(?:end)?raw *-?%\}|\{\{ *(['"])([{}%#]+)\1 *\}\}""")
+_RECIPE_DIR = re.compile(r"\{\{ *recipe_dir\b")
+
+
+def _available(extension: Mapping[str, Any]) -> list[str] | None:
+    listed = extension.get("available_tools")
+    return [name for name in strings_in(listed) if name != _NO_TOOLS] if listed else None
+
+
+def _is_server(extension: Mapping[str, Any]) -> bool:
+    return extension.get("type") not in ("builtin", "platform", None)
+
+
+# Reading
+
+
+@reader
+def read(path: str, text: str) -> Reading:
+    if not text.strip():
+        raise Malformed("The file is empty.", "Write the recipe, or delete the file.", 1)
+    source = Source(path, load(text), _KEYS)
+    values = source.values
+    if values.keys().isdisjoint(("title", *_TEXT_KEYS)):
+        raise NotAnAgent
+    written = {key: source.take_text(key) for key in _TEXT_KEYS}
+    plain = written
+    if _TEMPLATE_OPENER.search(text):
+        plain = {key: _TEMPLATE_ESCAPE.sub(r"\2", value) for key, value in written.items()}
+        if _RECIPE_DIR.search(text):
+            values.setdefault("parameters", [])
+    if plain["prompt"] == _OPENING_PROMPT:
+        plain = {"instructions": plain["instructions"]}
+    body = "\n\n".join(filter(None, (part.strip("\n") for part in plain.values())))
+    if not body:
+        cause = "The recipe has neither `instructions` nor `prompt`."
+        raise Malformed(cause, "Add one of them.", 1)
+    if "parameters" in values:
+        values |= written
+    elif plain.get("prompt"):
+        values |= plain
+    source.lines[""] = source.lines.get("instructions") or source.lines.get("prompt", 1)
+    source.lines["tools"] = source.lines.get("extensions", 1)
+    servers = tuple(
+        read_server(text_in(each.get("name")), each | {"available_tools": _available(each)})
+        for each in mappings_in(values.get("extensions"))
+        if _is_server(each) and each.get("name") != _READER
+    )
+    return source.agent(
+        Framework.GOOSE,
+        stem_of(path, *_SUFFIXES),
+        body + "\n",
+        _read_tools(values, text, servers),
+        title=source.take_text("title", required=True).strip(),
+        servers=servers,
+        delegates=declared.delegates_in(text),
+    )
+
+
+def _read_tools(values: dict[str, Any], text: str, servers: tuple[McpServer, ...]) -> Tools | None:
+    marked = declared.abilities_in(text)
+    if values.get("extensions") is None:
+        return None if marked is None else Tools(marked)
+    abilities = {Ability.DELEGATE} if values.get("sub_recipes") else set()
+    unmapped = []
+    for extension in mappings_in(values["extensions"]):
+        name, available = text_in(extension.get("name")), _available(extension)
+        if _is_server(extension) and name != _READER:
+            continue
+        if name not in _EXTENSIONS:
+            unmapped.append(name)
+        elif name == "developer" and available is None:
+            abilities |= _DEVELOPER
+        else:
+            for tool_name, tool in _EXTENSIONS[name].items():
+                if available is None or tool_name in available:
+                    abilities |= tool.abilities
+    if text.startswith(declared.ALL_TOOLS) and abilities >= _DEVELOPER | {Ability.DELEGATE}:
+        return None
+    if Ability.EDIT in abilities and marked:
+        abilities.add(Ability.EDIT_NOTEBOOK)
+    # A declaration may be out of date, so the extensions must bear out each way to write.
+    held = frozenset(abilities) if marked is None else marked - (_WRITING - abilities)
+    mcp = tuple(McpTool(server.name, None) for server in servers)
+    return Tools(held, mcp, (), tuple(unmapped))
+
+
+# Rendering
+
+
+def render(agent: Agent, context: Context) -> Rendering:
+    target = Target(agent, context, _TITLE, own=agent.framework is Framework.GOOSE)
+    native = target.native()
+    fields: dict[str, Any] = {
+        "version": "1.0.0",
+        "title": agent.title.strip() or agent.slug,
+        "description": target.description(),
+    }
+    fields |= _render_text(target, native)
+    extensions, sub_recipes = native.pop("extensions", None), native.pop("sub_recipes", None)
+    fields |= native
+    if not target.own or (agent.tools is not None and target.spelled() is None):
+        extensions = _render_extensions(target)
+    if extensions is not None:
+        added = {server.name: _extension(server) for server in agent.attached}
+        kept = (each for each in mappings_in(extensions) if text_in(each.get("name")) not in added)
+        fields["extensions"] = [*kept, *added.values()]
+    if sub_recipes := _render_sub_recipes(target, mappings_in(sub_recipes)):
+        fields["sub_recipes"] = sub_recipes
+    comments = declared.comments(target)
+    if agent.tools is None and extensions is not None:
+        comments = declared.ALL_TOOLS + comments
+    elif agent.tools is not None and not target.own:
+        message = "Goose does not enforce a delegate's limits: it has its parent's extensions."
+        target.unenforced("tools", message)
+    fields = target.overridden(fields)
+    is_template = "parameters" in fields
+    return target.done(comments + "".join(_entry(*item, is_template) for item in fields.items()))
+
+
+def _render_text(target: Target, native: dict[str, Any]) -> dict[str, str]:
+    agent, text = target.agent, target.text()
+    if "instructions" in native:  # a recipe's own split into two texts, with its variables
+        added = text.removeprefix(agent.body.strip("\n")).strip("\n")
+        parts = (text_in(native.pop("instructions")).strip("\n"), added)
+        texts = {"instructions": "\n\n".join(filter(None, parts))}
+        texts["prompt"] = text_in(native.pop("prompt", None)).strip("\n")
+        return {key: value + "\n" for key, value in texts.items() if value}
+    texts = {"instructions": text if text.strip() else target.description() + "\n"}
+    if agent.is_named(ORCHESTRATOR):  # `goose run` needs one
+        texts["prompt"] = _OPENING_PROMPT
+    return texts
+
+
+def _entry(key: str, value: Any, is_template: bool) -> str:
+    if key not in _TEXT_KEYS or not isinstance(value, str):
+        text = yaml_dump.dump({key: value})
+    elif is_template or not (_TEMPLATE_OPENER.search(value) or _EMPTY_STRING.search(value)):
+        text = yaml_dump.literal(key, value)
+    else:
+        text = yaml_dump.quoted_lines(key, value)
+    return text if is_template else _TEMPLATE_OPENER.sub(r"\\x7b", text)
+
+
+def _render_extensions(target: Target) -> list[dict[str, Any]] | None:
+    agent, context = target.agent, target.context
+    servers = [_extension(server) for server in target.servers()]
+    if agent.tools is None and not servers:
+        return None
+    if not target.own:
+        target.spelled()
+    target.drop_outside_mcp_tools()
+    abilities = agent.tools.abilities if agent.tools else EVERYTHING
+    offered = {*_DEVELOPER_TOOLS, Ability.DELEGATE, Ability.TODO}
+    extensions: list[dict[str, Any]] = []
+    if agent.tools is None or (context.legacy_scoping and abilities & _DEVELOPER):
+        extensions.append({"type": "builtin", "name": "developer"})
+        offered |= _DEVELOPER
+        if not abilities >= _DEVELOPER:
+            message = "Legacy scoping gives the agent all of `developer`, with writes and a shell."
+            target.report("widened", "tools", message, 'Set `goose_tool_scoping` to "grant".')
+    else:
+        names = tuple(name for name, ability in _READER_TOOLS.items() if ability in abilities)
+        if context.reader and names:
+            extensions.append(_extension(replace(context.reader, tools=names)))
+            offered |= READ_ONLY
+        if allowed := spell(abilities, _DEVELOPER_TOOLS):
+            extensions.append({"type": "builtin", "name": "developer", "available_tools": allowed})
+            # Goose adds `analyze`, which reads files, wherever `developer` is.
+            extensions.append(
+                {"type": "platform", "name": "analyze", "available_tools": [_NO_TOOLS]}
+            )
+    for name, ability in (("summon", Ability.DELEGATE), ("todo", Ability.TODO)):
+        if ability in abilities:
+            extensions.append({"type": "platform", "name": name})
+    target.drop_abilities(offered)
+    return extensions + servers
+
+
+def _extension(server: McpServer) -> dict[str, Any]:
+    fields = {"type": "stdio" if server.command else "streamable_http", "name": server.name}
+    limit = {} if server.tools is None else {"available_tools": list(server.tools) or [_NO_TOOLS]}
+    how = connection(server, command="cmd", env="envs", url="uri")
+    return fields | how | {"timeout": 300} | limit
+
+
+def _render_sub_recipes(target: Target, native: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    agent = target.agent
+    if not agent.is_named(ORCHESTRATOR):
+        return native
+    listed = {agent.slug, *(text_in(recipe.get("name")) for recipe in native)}
+    slugs = [slug for slug in target.context.teammates if slug not in listed]
+    if slugs and agent.tools is not None and Ability.DELEGATE not in agent.tools.abilities:
+        message = "The orchestrator's recipe lists no teammates, because it may not delegate."
+        target.report("cannot-delegate", "tools", message, "Give it the tool that starts agents.")
+        return native
+    return native + [{"name": slug, "path": f"./{slug}.yaml"} for slug in slugs]
+
+
+# What the file declares
+
+
+def power(path: str, text: str) -> Power | None:
+    name = stem_of(path, *_SUFFIXES)
+    try:
+        document = load(text)
+    except Malformed as fault:
+        return unreadable(name, fault, enforced=False)
+    values = document.values
+    if values.keys().isdisjoint(("title", *_TEXT_KEYS)):
+        return None
+    tally = Tally(document)
+    names: list[str] | None = None
+    if isinstance(values.get("extensions"), list):
+        names = [n for each in mappings_in(values["extensions"]) for n in _tally(tally, each)]
+    else:
+        tally.everything("extensions", "it lists no `extensions`, so it has its parent's")
+    if values.get("sub_recipes"):
+        tally.scopes.add(Scope.AGENT)
+        tally.route("sub_recipes", "it can start its `sub_recipes`")
+    if "retry" in values:
+        tally.definitions["hooks"] = [values["retry"]]
+        tally.route("retry", "its `retry` checks run commands")
+    tally.record(("sub_recipes",))
+    unloadable = missing(values, "title", "description")
+    if all(missing(values, key) for key in _TEXT_KEYS):
+        unloadable = "It has neither `instructions` nor `prompt`."
+    return tally.power(name, names, unloadable, enforced=False)
+
+
+def _tally(tally: Tally, extension: dict[str, Any]) -> list[str]:
+    """Count one extension, and return the names of its tools."""
+    name, available = text_in(extension.get("name")), _available(extension)
+    known = _EXTENSIONS.get(name, {})
+    listed = [*known] if available is None else available
+    if _is_server(extension):
+        tally.server("extensions", name, extension)
+        if name == _READER:
+            tally.scopes |= scopes_of(frozenset(_READER_TOOLS[n] for n in listed if n in known))
+    elif not known:
+        tally.route("extensions", f"it lists the extension {name}", name)
+    else:
+        for tool in listed:
+            tally.tool(f"{name}__{tool}", known.get(tool), None, "extensions")
+    return [f"{name}__{tool}" for tool in listed] if known or available is not None else [name]
+
+
+HOST = Host(
+    framework=Framework.GOOSE,
+    title=_TITLE,
+    folder=".goose/recipes",
+    suffix=".yaml",
+    instructions_file="AGENTS.md",
+    loads=lambda path: path.endswith(_SUFFIXES) and "/" not in path,
+    read=read,
+    render=render,
+    power=power,
+    inert_keys=_INERT_KEYS,
+)
