@@ -1,6 +1,9 @@
 """Drops the nonces and staged work that no longer count."""
 
+from contextlib import suppress
+
 from agentteamsd.model.brief import Brief
+from agentteamsd.model.finding import Refusal
 from agentteamsd.runner.desk import Books
 from agentteamsd.runner.workspace import Workspace
 
@@ -17,6 +20,7 @@ async def sweep(workspace: Workspace) -> None:
 
 
 def drop_lapsed(books: Books, brief: Brief | None) -> list[str]:
+    """For the writer only. Returns the sids that it dropped."""
     for name in books.dispatches.names():
         dispatch = books.dispatches.intact(name)
         if dispatch is None or dispatch.lapse(brief):
@@ -24,9 +28,9 @@ def drop_lapsed(books: Books, brief: Brief | None) -> list[str]:
     dropped = []
     for sid in books.staged.names():
         staged = books.staged.intact(sid)
-        if lapse := staged.lapse(brief) if staged else "its record was altered":
-            agent = staged.agent if staged else None
-            books.ledger.append("void-staged", agent, sid=sid, reason=lapse)
+        if staged and (lapse := staged.lapse(brief)):
+            with suppress(Refusal):  # a damaged ledger must not stand in the way of a revocation
+                books.ledger.append("void-staged", staged.agent, sid=sid, reason=lapse)
             books.staged.remove(sid)
             dropped.append(sid)
     return dropped
