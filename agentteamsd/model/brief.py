@@ -1,14 +1,14 @@
 """The keys of brief.json that we act on."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from msgspec import Meta
 
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.value import Value
 
-SWITCH = "orchestrator-only"
+SWITCH: Final = "orchestrator-only"
 DEFAULT_PYTHON = "/usr/bin/python3"
 
 Argv = Annotated[tuple[str, ...], Meta(min_length=1)]

@@ -17,6 +17,7 @@ class File(Value, frozen=True):
     digest: str
     link: str | None = None  # where it points, if it is a symlink
     problem: str | None = None  # why it cannot be read: unreadable is not absent
+    hides_files: bool = False  # it stands for a folder that was not listed
 
     @classmethod
     def of(cls, content: bytes) -> "File":
@@ -25,6 +26,13 @@ class File(Value, frozen=True):
     def text(self) -> str:
         """Without a BOM and with LF line ends. Raises UnicodeDecodeError."""
         return self.content.decode("utf-8-sig").replace("\r\n", "\n")
+
+
+def identity(file: File | None) -> str | None:
+    """What to compare. A symlink is never our file, whatever it leads to."""
+    if file is None:
+        return None
+    return f"link:{file.link}" if file.link else file.digest
 
 
 class Tree(Protocol):

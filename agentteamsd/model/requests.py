@@ -1,6 +1,6 @@
 """The params of each RPC method. Relative paths start at `project`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -95,3 +95,11 @@ class Preview(InProject, frozen=True):
     path: str
     text: str
     frameworks: tuple[Framework, ...] | None = None
+
+
+class Launch(InProject, frozen=True):
+    """`program` is the host's executable, as the client found it."""
+
+    host: Literal["claude", "codex"]
+    program: Annotated[str, Meta(pattern="^/")]
+    args: tuple[str, ...] = ()

@@ -107,6 +107,13 @@ class DaemonStatus(Value, frozen=True):
     watching: list[str]
 
 
+class Launch(Value, frozen=True):
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]  # added to the client's own
+    findings: list[Finding]
+
+
 class Position(Value, frozen=True):
     """Both count from 0; `character` counts code points."""
 

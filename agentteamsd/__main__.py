@@ -1,0 +1,3 @@
+from agentteamsd.daemon.main import main
+
+main()

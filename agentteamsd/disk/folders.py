@@ -1,0 +1,64 @@
+"""Open handles on a project's folders, so that a symlink swapped in later redirects nothing."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Self
+
+from agentteamsd.model.finding import Reason, Refusal, error
+from agentteamsd.model.paths import within
+
+_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class Folders:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._open = {".": os.open(root, _FLAGS)}
+        self._by_name: dict[str, int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for descriptor in self._open.values():
+            os.close(descriptor)
+
+    def holding(self, path: str, *, create: bool = False) -> tuple[int, str]:
+        """The folder of `path`, and its name there."""
+        folder, _, name = path.rpartition("/")
+        if folder not in self._by_name:
+            real = os.path.relpath(os.path.realpath(f"{self._root}/{folder}"), self._root)
+            if within(real, ".."):
+                message = "This path leads outside the project, through a symlink."
+                fix = "Replace the link with a real folder."
+                raise Refusal(Reason.BAD_INPUT, error("outside-project", path, message, fix))
+            self._by_name[folder] = self._opened(real, create=create)
+        return self._by_name[folder], name
+
+    def all(self) -> Iterable[int]:
+        return self._open.values()
+
+    def missing_above(self, paths: Iterable[str]) -> list[str]:
+        missing = set()
+        for folder in {os.path.dirname(path) for path in paths}:
+            while folder and not os.path.lexists(f"{self._root}/{folder}"):
+                missing.add(folder)
+                folder = os.path.dirname(folder)
+        return sorted(missing)
+
+    def remove_if_empty(self, folders: Iterable[str]) -> None:
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError, Refusal):
+                parent, name = self.holding(folder)
+                os.rmdir(name, dir_fd=parent)
+
+    def _opened(self, real: str, *, create: bool) -> int:
+        if real not in self._open:
+            above, name = os.path.split(real)
+            parent = self._opened(above or ".", create=create)
+            if create:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=parent)
+            self._open[real] = os.open(name, _FLAGS, dir_fd=parent)
+        return self._open[real]

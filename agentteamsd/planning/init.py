@@ -1,0 +1,153 @@
+"""Plans `init`: finds the team and writes a brief that works."""
+
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+from agentteamsd.frameworks.detect import detect
+from agentteamsd.frameworks.table import HOSTS
+from agentteamsd.model.agent import Framework
+from agentteamsd.model.brief import SWITCH
+from agentteamsd.model.document import json_object
+from agentteamsd.model.files import Change, File, Tree
+from agentteamsd.model.finding import Reason, Refusal, error, notice
+from agentteamsd.model.paths import BRIEF
+from agentteamsd.model.results import InitResult
+from agentteamsd.planning.build_log import VERSION, Record, Written, read_build_log
+from agentteamsd.planning.fences import saved_like
+from agentteamsd.planning.memo import Memo
+from agentteamsd.planning.plan import Plan
+from agentteamsd.planning.settings import json_like
+from agentteamsd.planning.source import is_source, read_file
+from agentteamsd.planning.starter import STARTER_TEAM
+from agentteamsd.planning.sync import targets_of
+from agentteamsd.planning.target import check_folders
+from agentteamsd.policy.brief import read_brief
+from agentteamsd.policy.resolve import ENFORCING
+
+_OWN_FOLDER = "agents"  # no host loads it
+_PLACES = (
+    *(".github/agents", ".github/chatmodes", _OWN_FOLDER),
+    *(host.folder for host in HOSTS.values()),
+)
+
+
+def plan_init(
+    tree: Tree, targets: tuple[Framework, ...], *, write_policy: bool
+) -> tuple[Plan, InitResult]:
+    existing, plan = tree.file(BRIEF), Plan(".")
+    present = read_brief(BRIEF, existing).sync if existing else None
+    before = json_object(BRIEF, existing.text()) if existing else {}
+    document = dict(before)
+    if present:
+        source, framework = present.source, present.framework
+        framework = framework or detect(source, tree.folder(source) or {}) or Framework.CLAUDE
+        targets = tuple(dict.fromkeys(present.targets + targets)) or (Framework.CLAUDE,)
+        document["sync"] = {**document["sync"], "targets": list(targets)}
+    else:
+        targets = tuple(dict.fromkeys(targets)) or (Framework.CLAUDE,)
+        source, framework = _source_for(tree, targets, plan)
+        document["sync"] = {"source": source, "targets": list(targets)}
+        if source != HOSTS[framework].folder:
+            document["sync"]["framework"] = framework
+    if write_policy:
+        _turn_on(document, targets)
+
+    after = _brief_file(existing, before, document)
+    check_folders(tree, source, targets_of(read_brief(BRIEF, after), BRIEF), BRIEF)
+    if after != existing:
+        plan.changes.append(Change(tree.real_path(BRIEF) or BRIEF, existing, after))
+    written = [change.path for change in plan.changes]
+    return plan, InitResult(BRIEF, source, framework, list(targets), written, plan.findings)
+
+
+def _source_for(tree: Tree, targets: tuple[Framework, ...], plan: Plan) -> tuple[str, Framework]:
+    for folder in _PLACES:
+        framework, agents = _agents_in(tree, folder)
+        if framework and agents:
+            if folder in (HOSTS[target].folder for target in targets):
+                return _adopted(tree, folder, framework, agents, plan), framework
+            return folder, framework
+    source = _free_folder(tree)
+    for name, text in STARTER_TEAM.items():
+        plan.changes.append(Change(f"{source}/{name}", None, File.of(text.encode())))
+    message = "No agents were found, so here is a starter team."
+    plan.findings.append(notice("starter-team", source, message, "Edit it to suit the project."))
+    return source, Framework.CLAUDE
+
+
+def _agents_in(tree: Tree, folder: str) -> tuple[Framework | None, dict[str, File]]:
+    """The files that are agents, or broken attempts at one."""
+    # A folder called "agents" may as well be a program's package, too large to be a team.
+    try:
+        files = tree.folder(folder) or {}
+    except Refusal:
+        return None, {}
+    framework = detect(folder, files) if files else None
+    if framework is None:
+        return None, {}
+    host = HOSTS[framework]
+    readings = {
+        path: read_file(host, path, file)
+        for path, file in files.items()
+        if is_source(host, path[len(folder) + 1 :]) and not file.problem
+    }
+    if not any(reading.agents for reading in readings.values()):
+        return None, {}
+    return framework, {
+        path: files[path]
+        for path, reading in readings.items()
+        if reading.agents or any(finding.severity == "error" for finding in reading.findings)
+    }
+
+
+def _adopted(
+    tree: Tree, folder: str, framework: Framework, agents: Mapping[str, File], plan: Plan
+) -> str:
+    """Copies a team out of a target's folder, and records the originals as our output."""
+    source, log = _free_folder(tree), read_build_log(tree, folder, Memo())
+    if log.damage:
+        raise Refusal(Reason.BAD_INPUT, log.damage)
+    files = dict(log.record.files)
+    for path, file in agents.items():
+        relative = path[len(folder) + 1 :]
+        plan.changes.append(Change(f"{source}/{relative}", None, File.of(file.content)))
+        plan.originals[path] = file
+        files[relative] = Written(f"{source}/{relative}", source, file.digest)
+    record = Record(VERSION, files, log.record.shared, log.record.scripts, log.record.policy)
+    plan.changes.append(Change(log.path, log.file, log.rewritten(record, switch=log.switch)))
+    message = (
+        f"Your {HOSTS[framework].title} agents are copied here; {folder} is generated from now on."
+    )
+    plan.findings.append(notice("adopted", source, message, f"Edit them in {source}."))
+    return source
+
+
+def _free_folder(tree: Tree) -> str:
+    names = (_OWN_FOLDER if number == 1 else f"{_OWN_FOLDER}-{number}" for number in count(1))
+    return next(name for name in names if tree.file(name) is None)
+
+
+def _turn_on(document: dict[str, Any], targets: tuple[Framework, ...]) -> None:
+    covered = [target for target in targets if target in ENFORCING]
+    if not covered:
+        message = f'None of these targets can enforce "{SWITCH}": {", ".join(targets)}.'
+        fix = "Add claude or codex to --targets."
+        raise Refusal(Reason.POLICY, error("policy-unenforceable", BRIEF, message, fix))
+    document["write_policy"] = SWITCH
+    if len(covered) < len(targets) and document.get("write_policy_frameworks") is None:
+        document["write_policy_frameworks"] = covered
+    if document.get("privilege_profile") is None:
+        document["privilege_profile"] = "confined"
+
+
+def _brief_file(existing: File | None, before: dict[str, Any], after: dict[str, Any]) -> File:
+    if existing and before == after:
+        return existing
+    added = {key: value for key, value in after.items() if key not in before}
+    if not (existing and before and after == before | added):
+        return json_like(existing, after)
+    # Only keys were added, so the user's lines can stay exactly as they are.
+    theirs = existing.text().rstrip().removesuffix("}").rstrip()
+    text = f"{theirs},{json_like(existing, added).text().removeprefix('{')}"
+    return saved_like(existing, text)

@@ -1,0 +1,172 @@
+"""Turns a team into the files that one target should hold, and audits those bytes."""
+
+from collections.abc import Mapping
+
+import msgspec
+from msgspec.structs import replace
+
+from agentteamsd.frameworks.host import Context
+from agentteamsd.frameworks.table import HOSTS
+from agentteamsd.model.agent import ORCHESTRATOR, Agent
+from agentteamsd.model.files import File
+from agentteamsd.model.finding import Finding, Refusal, error, errors_in, warning
+from agentteamsd.model.power import Power
+from agentteamsd.model.results import PlacedAgent
+from agentteamsd.model.value import Value
+from agentteamsd.planning.build_log import Written
+from agentteamsd.planning.memo import Memo
+from agentteamsd.planning.plan import Target
+from agentteamsd.planning.source import Team
+from agentteamsd.policy import section_text
+from agentteamsd.policy.grants import reader_for
+from agentteamsd.policy.narrow import under_switch
+from agentteamsd.policy.rules import violations
+
+
+class Output(Value, frozen=True):
+    path: str
+    file: File
+    written: Written  # its line in the build-log
+    agent: PlacedAgent | None = None
+    power: Power | None = None  # left out where nothing could start a program or break a policy
+
+
+class Rendered(Value, frozen=True):
+    outputs: dict[str, Output]  # by path
+    agents: list[PlacedAgent]
+    findings: list[Finding]
+    waiting: frozenset[str]  # sources, as the build-log names them, whose last output stays
+
+
+Outcome = tuple[Output | None, tuple[Finding, ...]]
+
+
+def render_team(team: Team, target: Target, memo: Memo) -> Rendered:
+    terms = msgspec.json.encode(target.brief)
+    keys = [
+        (slug, agent.path, team.digests[agent.path], teammates_of(agent, team.agents), terms)
+        for slug, agent in team.agents.items()
+    ]
+    outcomes = memo.map(
+        ("render", team.folder, team.framework, target.folder, target.framework),
+        keys,
+        lambda key: render_agent(team.agents[key[0]], key[3], team, target),
+    )
+    outputs = {output.path: output for output, _ in outcomes if output}
+    findings = [finding for _, found in outcomes for finding in found]
+    failed = (key[1] for key, (output, _) in zip(keys, outcomes, strict=True) if output is None)
+    waiting = frozenset(map(team.recorded, [*team.broken, *failed]))
+    agents = [output.agent for output in outputs.values() if output.agent]
+    if target.host.bundle:
+        whole = _bundled(team, target, outputs)
+        outputs, agents = {whole.path: whole}, [replace(each, path=whole.path) for each in agents]
+    if target.switch:
+        page = side_file(target, section_text.REFERENCE_PATH, section_text.REFERENCE.encode())
+        outputs[page.path] = page
+    return Rendered(outputs, agents, findings + _strays(team, target), waiting)
+
+
+def side_file(
+    target: Target, relative: str, content: bytes, source: str = "", origin: str = ""
+) -> Output:
+    file = File.of(content)
+    return Output(f"{target.folder}/{relative}", file, Written(source, origin, file.digest))
+
+
+def teammates_of(agent: Agent, agents: Mapping[str, object]) -> tuple[str, ...]:
+    """Only those that its text can depend on, so that a new agent re-renders few others."""
+    if agent.slug == ORCHESTRATOR:
+        return tuple(slug for slug in agents if slug != ORCHESTRATOR)
+    if not (agent.handoffs or agent.delegates):
+        return ()
+    named = {*(handoff.agent for handoff in agent.handoffs), *(agent.delegates or ())}
+    return tuple(sorted(slug for slug in named if slug in agents))
+
+
+def render_agent(agent: Agent, teammates: tuple[str, ...], team: Team, target: Target) -> Outcome:
+    host, brief = target.host, target.brief
+    path = f"{target.folder}/{agent.slug}{host.suffix}"
+    findings: list[Finding] = []
+    if target.switch:
+        try:
+            agent, findings = under_switch(agent, brief, host, teammates)
+        except Refusal as refusal:
+            return None, refusal.findings
+    context = Context(teammates, reader_for(brief), brief.goose_tool_scoping == "legacy")
+    by_slug = brief.sync.overrides.get(host.framework, {}) if brief.sync else {}
+    overrides = by_slug.get("*", {}) | by_slug.get(agent.slug, {})
+    rendering = host.render(replace(agent, overrides=overrides) if overrides else agent, context)
+    findings += rendering.findings
+
+    power = None
+    # Both Copilots share one format, and so one folder.
+    keeps_keys = agent.native and HOSTS[agent.framework].folder == host.folder
+    if target.switch or overrides or agent.servers or keeps_keys:
+        power = host.power(path, rendering.text)
+    if overrides and not host.bundle:
+        plain = host.power(path, host.render(agent, context).text)
+        findings += _override_effects(agent, plain, power, target)
+    if target.switch and power:
+        findings += _violations(agent, path, power, target, overridden=bool(overrides))
+    if errors_in(findings):
+        return None, tuple(findings)
+    file = File.of(rendering.text.encode())
+    written = Written(team.recorded(agent.path), team.origin, file.digest)
+    placed = PlacedAgent(agent.slug, agent.path, path)
+    return Output(path, file, written, placed, power), tuple(findings)
+
+
+def _violations(
+    agent: Agent, path: str, power: Power, target: Target, *, overridden: bool
+) -> list[Finding]:
+    if agent.slug == ORCHESTRATOR and not agent.is_named(ORCHESTRATOR):
+        message = f'"{agent.name}" would be rendered as the orchestrator, but is not named so.'
+        fix = 'Name it exactly "orchestrator", or something else.'
+        return [error("AR_WRITE_POLICY", agent.path, message, fix, agent.lines.get("name"))]
+    cause = target.brief_path if overridden and target.brief_path else agent.path
+    fix = f'Remove that from {"the overrides for" if overridden else "the agent"} "{agent.slug}".'
+    return [
+        replace(finding, path=cause, line=None, fix=fix)
+        for finding in violations(path, power, target.host, target.brief)
+    ]
+
+
+def _override_effects(
+    agent: Agent, plain: Power | None, power: Power | None, target: Target
+) -> list[Finding]:
+    place, whose = target.brief_path or agent.path, f'The overrides for "{agent.slug}"'
+    if plain is None or power is None or power.name != plain.name:
+        return [error("bad-override", place, f"{whose} change its name.", "Remove that key.")]
+    if power.unloadable:
+        message = f"{whose} would stop {target.host.title} loading it: {power.unloadable}."
+        return [error("bad-override", place, message, "Remove that key.")]
+    if gained := sorted(power.scopes - plain.scopes):
+        message = f"{whose} give it more than its source does: {', '.join(gained)}."
+        return [error("override-widens", place, message, "Add the tools to the source instead.")]
+    return []
+
+
+def _bundled(team: Team, target: Target, outputs: dict[str, Output]) -> Output:
+    assert target.host.bundle
+    parts = [output.file.text() for output in outputs.values()]
+    text = target.host.bundle(parts, team.instructions and team.instructions.text, team.framework)
+    return side_file(target, f"team{target.host.suffix}", text.encode(), team.origin, team.origin)
+
+
+def _strays(team: Team, target: Target) -> list[Finding]:
+    """Names in the brief that match no agent."""
+    brief = target.brief
+    named = dict.fromkeys(brief.mcp_grants if target.switch else (), "mcp_grants")
+    if brief.sync:
+        named |= dict.fromkeys(brief.sync.overrides.get(target.framework, ()), "overrides")
+    return [
+        warning(
+            "unknown-agent",
+            target.brief_path or "",
+            f'"{key}" names "{slug}", but no agent has exactly that name.',
+            "Correct the name, or remove the entry.",
+        )
+        for slug, key in named.items()
+        if slug != "*"
+        and not (slug in team.agents and (key == "overrides" or team.agents[slug].is_named(slug)))
+    ]

@@ -1,0 +1,177 @@
+"""Plans the files outside a target's folder: instructions, the host's settings, pinned scripts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from agentteamsd import pinned
+from agentteamsd.model.agent import Framework
+from agentteamsd.model.files import Change, File, Tree, digest_of, identity
+from agentteamsd.model.finding import Reason, Refusal, error, notice
+from agentteamsd.model.paths import BRIEF, join, leaves_project
+from agentteamsd.planning.build_log import Record, Shared
+from agentteamsd.planning.fences import IGNORES, INSTRUCTIONS, Fence
+from agentteamsd.planning.ownership import Action, carry_out, choose_action
+from agentteamsd.planning.plan import Mode, Plan, Target
+from agentteamsd.planning.settings import merged
+from agentteamsd.planning.source import Team, base_of
+from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries
+from agentteamsd.policy.codex_wiring import CODEX_ENTRIES, CONFIG
+from agentteamsd.policy.wiring import Entry, Machine
+
+_GITIGNORE = ".claude/.gitignore"
+
+
+def instructions_path(target: Target) -> str | None:
+    base, name = base_of(target.folder, target.host), target.host.instructions_file
+    return join(base, name) if base and name else None
+
+
+def guarded_inputs(tree: Tree, target: Target, source: str | None) -> tuple[str, ...]:
+    """What an agent must not edit, because we would act on it: briefs, and folders with a slash."""
+    files = [target.brief_path or BRIEF]
+    folders = [source, target.brief.sync.source if target.brief.sync else None]
+    spellings = (
+        spelling + end
+        for paths, end in ((files, ""), (folders, "/"))
+        for path in paths
+        if path and not leaves_project(path)
+        for spelling in (path, tree.real_path(path))
+        if spelling
+    )
+    return tuple(dict.fromkeys(spellings))
+
+
+@dataclass
+class SharedPlanner:
+    tree: Tree
+    target: Target
+    mode: Mode
+    record: Record
+    plan: Plan
+    shared: dict[str, Shared] = field(init=False)  # the next build-log's
+    scripts: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.shared = dict(self.record.shared)
+
+    def instructions(self, team: Team) -> None:
+        path, given = instructions_path(self.target), team.instructions
+        if path is None or (given and given.text is None):
+            return
+        if given and self.tree.real_path(given.path) == self.tree.real_path(path):
+            given = None  # the host already reads the original
+        logged = self.shared.get(path)
+        if given and given.text:
+            self.block(path, INSTRUCTIONS, given.text.strip("\n") + "\n", team.origin)
+        elif logged and (self.mode.update or logged.origin == team.origin):
+            self.block(path, INSTRUCTIONS, None)
+
+    def wiring(self, source: str | None, *, orchestrator: bool) -> None:
+        target, brief, scripts = self.target, self.target.brief, []
+        if target.framework is Framework.GOOSE and brief.goose_tool_scoping == "grant":
+            scripts.append(pinned.READER)
+        if target.usual and target.framework is Framework.CODEX:
+            self.settings(CONFIG, CODEX_ENTRIES if target.switch else ())
+        if target.usual and target.framework is Framework.CLAUDE:
+            self._wire_claude(guarded_inputs(self.tree, target, source), orchestrator=orchestrator)
+            scripts += [pinned.GATE] if target.switch else []
+            scripts += [pinned.SHIM] if target.switch and brief.needs_runner else []
+        self.install(scripts)
+
+    def _wire_claude(self, inputs: tuple[str, ...], *, orchestrator: bool) -> None:
+        brief, switch = self.target.brief, self.target.switch
+
+        def entries(machine: Machine | None) -> list[Entry]:
+            return claude_entries(
+                brief, switch=switch, inputs=inputs, orchestrator=orchestrator, machine=machine
+            )
+
+        # An import that names no brief says nothing of the sandbox, so it leaves it as it is.
+        if self.target.brief_path is None and not self.mode.update:
+            return
+        self.settings(SETTINGS, entries(None) if brief.sandboxed else ())
+        if self.mode.machine and (switch or _GITIGNORE in self.shared):
+            local = entries(self.mode.machine) if switch else ()
+            self._merge(LOCAL_SETTINGS, local, None)
+        ignored = "/settings.local.json\n" if switch else None
+        if ignored or _GITIGNORE in self.shared:
+            self.block(_GITIGNORE, IGNORES, ignored, forced=True)
+
+    def block(
+        self, path: str, fence: Fence, text: str | None, origin: str = "", *, forced: bool = False
+    ) -> None:
+        try:
+            real, file = self._found(path)
+            inside = fence.block_of(real, file)
+            after: File | None = fence.placed(real, file, text)
+        except Refusal as refusal:
+            self.plan.findings += refusal.findings
+            return
+        wanted, on_disk = (None if x is None else digest_of(x.encode()) for x in (text, inside))
+        logged = self.shared.get(path)
+        action = choose_action(
+            wanted=wanted,
+            on_disk=on_disk,
+            last_written=logged.sha256 if logged else None,
+            mode=Mode(overwrite=True) if forced else self.mode,
+        )
+        change = Change(real, file, after if after and after.text() else None)
+        ours = bool(logged) or inside is not None
+        if carry_out(self.plan, action, change, once_ours=ours, switch=self.target.switch):
+            self._note(path, Shared(wanted, origin) if wanted else None)
+
+    def settings(self, path: str, wanted: Sequence[Entry]) -> None:
+        logged = self.shared.get(path)
+        if wanted or logged:
+            ours = self._merge(path, wanted, logged.entries if logged else ())
+            if ours is not None:
+                self._note(path, Shared(entries=ours) if wanted else None)
+
+    def install(self, scripts: Sequence[str]) -> None:
+        """Pinned scripts are always ours: a tampered copy is put back, never kept as a conflict."""
+        self.scripts = tuple(scripts)
+        for path in sorted({*scripts, *self.record.scripts} & pinned.PATHS):
+            if self.tree.real_path(pinned.FOLDER) != pinned.FOLDER:
+                message = "The folder for pinned scripts is, or lies behind, a symlink."
+                fix = "Make it a real folder of the project."
+                self.plan.findings.append(error("symlink", pinned.FOLDER, message, fix))
+                return
+            found = self.tree.file(path)
+            after = File.of(pinned.script(path)) if path in scripts else None
+            same = identity(found) == identity(after)
+            action = Action.KEEP if same else Action.CHANGE
+            carry_out(self.plan, action, Change(path, found, after), once_ours=True, switch=False)
+
+    def _merge(
+        self, path: str, wanted: Sequence[Entry], recorded: Sequence[Entry] | None
+    ) -> tuple[Entry, ...] | None:
+        try:
+            real, file = self._found(path)
+            after, ours = merged(real, file, wanted, recorded)
+        except Refusal as refusal:
+            self.plan.findings += refusal.findings
+            return None
+        action = Action.KEEP if after is file else Action.CHANGE
+        known = (_GITIGNORE if recorded is None else path) in self.record.shared
+        carry_out(self.plan, action, Change(real, file, after), once_ours=known, switch=False)
+        for entry in ours if action is Action.CHANGE else ():
+            if entry.displaced is not None:
+                message = f'The write policy sets "{".".join(entry.keys)}" in place of your value.'
+                fix = "Nothing to do; yours comes back when the policy goes."
+                self.plan.findings.append(notice("setting-displaced", path, message, fix))
+        return ours
+
+    def _found(self, path: str) -> tuple[str, File | None]:
+        # CLAUDE.md is often a link to AGENTS.md: we edit the file behind it and keep the link.
+        real = self.tree.real_path(path)
+        if real is None:
+            message = "This is a symlink that leads outside the project, where we never write."
+            fix = "Replace the link with a file."
+            raise Refusal(Reason.BAD_INPUT, error("symlink", path, message, fix))
+        return real, self.tree.file(real)
+
+    def _note(self, path: str, ours: Shared | None) -> None:
+        if ours is None:
+            self.shared.pop(path, None)
+        else:
+            self.shared[path] = ours

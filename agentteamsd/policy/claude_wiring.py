@@ -1,0 +1,90 @@
+"""Claude Code's settings. Its built-in subagents write whatever the agent files say."""
+
+import re
+import shlex
+
+from agentteamsd import pinned
+from agentteamsd.model.agent import ORCHESTRATOR
+from agentteamsd.model.brief import Brief
+from agentteamsd.model.paths import join
+from agentteamsd.policy.grants import RESERVED
+from agentteamsd.policy.wiring import Entry, Machine, items, setting
+
+SETTINGS = ".claude/settings.json"
+# Claude drops SETTINGS when it starts in a subfolder, but still reads this file at the git root.
+LOCAL_SETTINGS = ".claude/settings.local.json"
+
+_USUAL_HOME = "~/.local/state/agentteamsd"
+_CREDENTIALS = ("~/.ssh", "~/.aws", "~/.gnupg", "~/.kube", "~/.config/gcloud", "~/.azure")
+
+
+def claude_entries(
+    brief: Brief,
+    *,
+    switch: bool,
+    inputs: tuple[str, ...],
+    orchestrator: bool,
+    machine: Machine | None = None,
+) -> list[Entry]:
+    """For SETTINGS or, given a `machine`, for LOCAL_SETTINGS.
+
+    `inputs` are the brief and the source folder, the latter with a trailing slash.
+    """
+
+    def rule(tool: str, path: str) -> str:
+        if path.startswith("~"):
+            anchored = path
+        elif path.startswith("/"):
+            anchored = f"/{path}"  # one slash would mean the project's root
+        else:
+            anchored = f"/{machine.root}/{path}" if machine else f"/{path}"
+        escaped = re.sub(r"[\\*?\[\]]", r"\\\g<0>", anchored)
+        return f"{tool}({escaped}{'**' if path.endswith('/') else ''})"
+
+    home = f"{machine.home if machine else _USUAL_HOME}/"
+    unreadable = [home]
+    if brief.privilege_profile == "exclusive":
+        unreadable += [f"{folder}/" for folder in _CREDENTIALS]
+        unreadable += [join(path) + end for path in brief.protected_read_paths for end in ("", "/")]
+    unwritable = [".claude/agents/references/"]
+    if switch:
+        unwritable = [".claude/", ".agentteams/", ".mcp.json", *inputs]
+        if brief.sync:
+            unwritable += [".codex/"] if "codex" in brief.sync.targets else []
+    roots = dict.fromkeys(map(join, brief.workspace_write_roots + brief.coordination_write_roots))
+    entries = [
+        setting("sandbox.enabled", True),
+        setting("sandbox.failIfUnavailable", True),
+        setting("sandbox.allowUnsandboxedCommands", False),
+        *items(
+            "sandbox.filesystem.allowWrite",
+            *(
+                join(machine.root, root) if machine else f"./{root}"
+                for root in roots
+                if root != "."
+            ),
+        ),
+        *items("permissions.deny", *(rule("Edit", path) for path in [*unwritable, home])),
+        *items("permissions.deny", *(rule("Read", path) for path in unreadable)),
+    ]
+    if not switch:
+        return entries
+    entries += items("hooks.PreToolUse", gate_hook(brief))
+    if orchestrator:
+        entries.append(setting("agent", ORCHESTRATOR))
+    if brief.needs_runner:
+        entries += items("permissions.allow", *(f"mcp__{server}" for server in RESERVED))
+    if machine:
+        entries += items("permissions.additionalDirectories", machine.root)
+    return entries
+
+
+def gate_hook(brief: Brief) -> dict[str, object]:
+    # Claude lets a call through on any status but 2, so a gate that cannot start must end in 2.
+    command = f"{shlex.join([brief.python, *pinned.arguments(pinned.GATE)])} || exit 2"
+    return {"matcher": "*", "hooks": [{"type": "command", "command": command}]}
+
+
+def is_gate_hook(value: object) -> bool:
+    """Whether this is our hook, from any release."""
+    return pinned.GATE in str(value)

@@ -1,0 +1,36 @@
+"""Our own MCP servers: who gets one, and its one canonical definition."""
+
+from agentteamsd import pinned
+from agentteamsd.model.agent import ORCHESTRATOR, McpServer
+from agentteamsd.model.brief import Brief, RunnerTool
+
+RUNNER = "agentteams_runner"
+# A name of its own: on a shared one, Claude hands a subagent's calls to the orchestrator's process.
+ORCHESTRATOR_SERVER = "agentteams_orchestrator"
+READER = "agentteams_readfs"
+RESERVED = (RUNNER, ORCHESTRATOR_SERVER)
+
+_ORCHESTRATOR_TOOLS = (
+    *("issue_dispatch", "apply_proposal", "run_request"),
+    *("list_staged", "show_staged", "apply_staged", "reject_staged", "verify_ledger"),
+)
+
+
+def server_for(name: str, brief: Brief) -> McpServer | None:
+    """The server of the agent with exactly this name, apart from case, under the switch."""
+    slug = name.lower()
+    shim = (*pinned.arguments(pinned.SHIM), "--agent", slug)
+    if slug == ORCHESTRATOR and brief.needs_runner:
+        return McpServer(ORCHESTRATOR_SERVER, brief.python, shim, tools=_ORCHESTRATOR_TOOLS)
+    if grant := brief.mcp_grants.get(slug):
+        tools = tuple(tool.value for tool in RunnerTool if tool in grant.tools)
+        # Always "staged": the runner reads the real mode from the approved brief.
+        arguments = (*shim, "--approval", "staged", "--tools", ",".join(tools))
+        return McpServer(RUNNER, brief.python, arguments, tools=tools)
+    return None
+
+
+def reader_for(brief: Brief) -> McpServer:
+    arguments = (*pinned.arguments(pinned.READER), "--root", ".")
+    tools = ("read_file", "list_dir", "find", "grep", "stat")
+    return McpServer(READER, brief.python, arguments, tools=tools)

@@ -1,0 +1,72 @@
+"""The method table. A handler's annotations are its contract, and its docstring its summary."""
+
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+import msgspec
+
+from agentteams_client import rendezvous
+from agentteamsd.model import requests
+from agentteamsd.model.brief import Brief
+from agentteamsd.model.results import DaemonStatus
+from agentteamsd.rpc.openrpc import describe
+from agentteamsd.rpc.runner_methods import OPERATOR_METHODS
+from agentteamsd.service import launching, queries, restoring, syncing, transfers, watching
+from agentteamsd.service.service import Service
+
+Handler = Callable[[Service, Any], Awaitable[object]]
+Methods = Mapping[str, Handler]
+
+
+async def daemon_status(service: Service, params: requests.Request) -> DaemonStatus:
+    """The daemon's version, process and paths."""
+    return DaemonStatus(
+        rendezvous.VERSION,
+        service.events.instance,
+        os.getpid(),
+        str(service.home / rendezvous.SOCKET),
+        str(service.home / rendezvous.LOG),
+        sorted(project.path for project in service.watched),
+    )
+
+
+async def daemon_stop(service: Service, params: requests.Request) -> DaemonStatus:
+    """Finish the queued writes, then exit."""
+    service.stopping.set()
+    return await daemon_status(service, params)
+
+
+async def brief_schema(service: Service, params: requests.Request) -> dict[str, Any]:
+    """The JSON Schema of brief.json."""
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | msgspec.json.schema(Brief)
+
+
+async def discover(service: Service, params: requests.Request) -> dict[str, Any]:
+    """This API, as an OpenRPC document."""
+    return describe({**METHODS, "subscribe": watching.subscribe})
+
+
+METHODS: Methods = {
+    "init": transfers.init,
+    "resolve": queries.resolve,
+    "import": transfers.import_team,
+    "convert": transfers.convert,
+    "bridge": transfers.bridge,
+    "sync": syncing.sync,
+    "watch": watching.watch,
+    "unwatch": watching.unwatch,
+    "status": watching.status,
+    "audit": queries.audit,
+    "preflight": queries.preflight,
+    "preview": queries.preview,
+    "undo": restoring.undo,
+    "eject": restoring.eject,
+    "launch": launching.launch,
+    **OPERATOR_METHODS,
+    "schema": brief_schema,
+    "daemon.status": daemon_status,
+    "daemon.stop": daemon_stop,
+    "rpc.discover": discover,
+}

@@ -1,0 +1,105 @@
+"""One WebSocket: the same methods, several at a time, and events pushed after `subscribe`."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from aiohttp import WSCloseCode, WSMsgType, web
+
+from agentteamsd.model import limits, requests
+from agentteamsd.model.results import Status
+from agentteamsd.rpc.dispatch import Dispatcher
+from agentteamsd.rpc.methods import Methods
+from agentteamsd.service import watching
+from agentteamsd.service.events import Subscription
+from agentteamsd.service.service import Service
+
+_CALLS_IN_FLIGHT = 16
+_CLOSE_SECONDS = 1
+
+
+async def serve_websocket(
+    request: web.Request, service: Service, methods: Methods
+) -> web.WebSocketResponse:
+    socket = web.WebSocketResponse(max_msg_size=limits.REQUEST_BYTES, compress=False)
+    await socket.prepare(request)
+    await _Connection(request, socket, service, methods).serve()
+    return socket
+
+
+class _Connection:
+    def __init__(
+        self,
+        request: web.Request,
+        socket: web.WebSocketResponse,
+        service: Service,
+        methods: Methods,
+    ) -> None:
+        self._request, self._socket, self._service = request, socket, service
+        self._dispatcher = Dispatcher(service, {**methods, "subscribe": self._subscribe})
+        self._slots = asyncio.Semaphore(_CALLS_IN_FLIGHT)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._subscriptions: dict[str | None, Subscription] = {}
+        self._unstarted: list[Subscription] = []
+
+    async def serve(self) -> None:
+        self._spawn(self._close_on(self._service.stopping, WSCloseCode.GOING_AWAY, "stopping"))
+        try:
+            async for message in self._socket:
+                if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+                    await self._slots.acquire()
+                    self._spawn(self._answer(message.data))
+        finally:
+            self._service.events.subscriptions.difference_update(self._subscriptions.values())
+            for task in self._tasks:
+                task.cancel()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _answer(self, body: str | bytes) -> None:
+        try:
+            if reply := await self._dispatcher.answer(body):
+                await self._send(reply)
+            while self._unstarted:  # only now, so that the snapshot arrives before any event
+                self._spawn(self._push(self._unstarted.pop()))
+        finally:
+            self._slots.release()
+
+    async def _subscribe(self, service: Service, params: requests.AnyProject) -> Status:
+        root = params.project and service.project(params.project, may_be_gone=True).path
+        if root in self._subscriptions:
+            return await watching.subscribe(service, params)
+        # Events are collected from before the snapshot is taken, so none can fall in between.
+        subscription = self._subscriptions[root] = Subscription(root)
+        service.events.subscriptions.add(subscription)
+        self._spawn(self._close_on(subscription.overrun, WSCloseCode.TRY_AGAIN_LATER, "too slow"))
+        try:
+            return await watching.subscribe(service, params)
+        finally:
+            self._unstarted.append(subscription)
+
+    async def _push(self, subscription: Subscription) -> None:
+        while not self._socket.closed:
+            event = await subscription.backlog.get()
+            await self._send(
+                msgspec.json.encode({"jsonrpc": "2.0", "method": "event", "params": event})
+            )
+
+    async def _send(self, message: bytes) -> None:
+        with suppress(ConnectionError):
+            await self._socket.send_frame(message, WSMsgType.TEXT)
+
+    async def _close_on(self, signal: asyncio.Event, code: int, why: str) -> None:
+        await signal.wait()
+        try:
+            await asyncio.wait_for(
+                self._socket.close(code=code, message=why.encode()), _CLOSE_SECONDS
+            )
+        except TimeoutError:  # a peer that reads nothing will not read that either
+            if self._request.transport:
+                self._request.transport.abort()

@@ -1,0 +1,92 @@
+"""`undo` and `eject`."""
+
+from agentteamsd.disk.history import Commit
+from agentteamsd.frameworks.table import HOSTS
+from agentteamsd.model import requests
+from agentteamsd.model.files import Change, identity
+from agentteamsd.model.finding import Reason, Refusal, error, notice
+from agentteamsd.model.paths import BRIEF
+from agentteamsd.model.results import TeamResult
+from agentteamsd.planning.approval import without_framework
+from agentteamsd.planning.eject import plan_eject
+from agentteamsd.planning.plan import Plan
+from agentteamsd.service.project import Project
+from agentteamsd.service.service import Service
+
+
+async def undo(service: Service, params: requests.Undo) -> TeamResult:
+    """Take back the last commit. The watcher does not redo it until a source changes."""
+    project = service.project(params.project)
+
+    def job() -> TeamResult:
+        last = project.history.latest()
+        if last is None:
+            finding = error("nothing-to-undo", ".", "There is no commit to undo.", "Nothing to do.")
+            raise Refusal(Reason.BAD_INPUT, finding)
+        plan, approval = _reversal(project, last), project.stored.approval()
+        if last.approvals and last.approvals[1] == approval:
+            approval = last.approvals[0]
+        (result,) = project.carry_out([plan], approval, dry_run=params.dry_run)
+        if not params.dry_run:
+            taken_back = {(touched.path, touched.after) for touched in last.files}
+            project.stored.store_undone(project.stored.undone() | taken_back)
+            # The undo itself comes off the stack too, so that the next one goes further back.
+            project.history.retire_since(last.name)
+        return result
+
+    try:
+        return await project.exclusively(job)
+    finally:
+        project.wake()
+
+
+def _reversal(project: Project, commit: Commit) -> Plan:
+    tree, plan, edited = project.snapshot(), Plan("."), []
+    for touched in commit.files:
+        now = tree.file(touched.path)
+        if identity(now) == touched.after:
+            plan.changes.append(Change(touched.path, now, project.history.before(commit, touched)))
+        elif identity(now) != touched.before:
+            message = "This file has changed since the last commit, so nothing was undone."
+            fix = f"Put it back, or copy from {project.history.backup_path(commit.name, '')}."
+            edited.append(error("conflict", touched.path, message, fix))
+    if edited:
+        raise Refusal(Reason.CONFLICT, *edited)
+    return plan
+
+
+async def eject(service: Service, params: requests.Eject) -> TeamResult:
+    """Remove what was added, for one host or all, and stop watching. Stubs and the brief stay."""
+    project = service.project(params.project)
+
+    def job() -> TeamResult:
+        originals, approval = project.stored.originals(), project.stored.approval()
+        leaving = [params.framework] if params.framework else list(HOSTS)
+        plan = plan_eject(project.snapshot(), leaving, originals, project.machine)
+        if params.framework and approval:
+            approval = without_framework(approval, params.framework)
+        if plan.changes:
+            message = "The brief and the source stay, and the project is not watched any more."
+            fix = 'Before the next `sync`, take the ejected hosts out of "targets".'
+            plan.findings.append(notice("ejected", BRIEF, message, fix))
+        (result,) = project.carry_out(
+            [plan], approval if params.framework else None, dry_run=params.dry_run
+        )
+        if not params.dry_run:
+            restored = {change.path for change in plan.changes}
+            project.stored.store_originals(
+                {p: f for p, f in originals.items() if p not in restored}
+            )
+        return result
+
+    was_watched = project.watched
+    project.watched &= params.dry_run  # or a pass queued behind this job would render it all again
+    try:
+        result = await project.exclusively(job)
+    except Refusal:
+        project.watched = was_watched
+        service.watching_changed.set()
+        raise
+    if not params.dry_run:
+        service.set_watched(project, watched=False)
+    return result

@@ -1,0 +1,57 @@
+"""`watch`, `unwatch` and `status`."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from agentteamsd.model import requests
+from agentteamsd.model.finding import Reason, Refusal, error
+from agentteamsd.model.results import ProjectStatus, Status, SyncResult
+from agentteamsd.service.project import Project
+from agentteamsd.service.service import Service
+from agentteamsd.service.syncing import status_of, sync
+
+
+async def watch(service: Service, params: requests.InProject) -> SyncResult:
+    """Sync, then keep the project rendered, across restarts too."""
+    if not service.resident:
+        message = "Watching needs the daemon, and this process cannot reach it."
+        fix = "Run it outside the host's sandbox, and without --no-daemon."
+        raise Refusal(Reason.BAD_INPUT, error("needs-daemon", params.project, message, fix))
+    result = await sync(service, requests.Sync(params.project))
+    service.set_watched(service.project(params.project), watched=True)
+    return result
+
+
+async def unwatch(service: Service, params: requests.InProject) -> ProjectStatus:
+    """Stop following a project. Its files stay as they are."""
+    project = service.project(params.project, may_be_gone=True)
+    service.set_watched(project, watched=False)
+    await project.queue.drain()
+    return await _status(service, project)
+
+
+async def status(service: Service, params: requests.AnyProject) -> Status:
+    """What is held, in conflict, paused or failing: in one project, or in every watched one."""
+    named = [service.project(params.project, may_be_gone=True)] if params.project else None
+    projects = named or sorted(service.watched, key=lambda project: project.path)
+    return Status(service.events.instance, [await _status(service, each) for each in projects])
+
+
+async def _status(service: Service, project: Project) -> ProjectStatus:
+    sequence = service.events.sequences[project.path]
+    try:
+        found = await asyncio.to_thread(status_of, project)
+    except Refusal as refusal:
+        found = ProjectStatus(
+            project=project.path,
+            watched=project.watched,
+            state="failing",
+            findings=[*refusal.findings],
+        )
+    return replace(found, sequence=sequence)
+
+
+async def subscribe(service: Service, params: requests.AnyProject) -> Status:
+    """On the WebSocket: a snapshot, then an `event` notification for all that happens after it."""
+    return await status(service, params)
