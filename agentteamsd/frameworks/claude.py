@@ -1,6 +1,7 @@
 """Claude Code: `.claude/agents/**/*.md`."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from agentteamsd.frameworks import front_matter, yaml_dump
@@ -29,7 +30,6 @@ from agentteamsd.model.agent import (
     McpTool,
     Scope,
     Tools,
-    scopes_of,
 )
 from agentteamsd.model.finding import Edit
 from agentteamsd.model.power import Power
@@ -57,14 +57,17 @@ _SPELLINGS = {
 _NAMES = tuple(CLAUDE)
 _BY_CASE = {name.lower(): name for name in CLAUDE}
 _ENTRY = re.compile(r"(?:[^\s,(]+|\([^)]*\)?)+")
+_HOST_ENTRY = re.compile(r"(?:[^ ,(]+|\([^)]*\)?)+")  # a tab or a line break does not split
+_WELL_FORMED = re.compile(r"[\w*-]+(?:\([^()]+\))?")
 _OPENING = re.compile(r"---\s*\n")
 _ONE_LINE_ENTRY = re.compile(r"^([a-zA-Z_-]+):[ \t]+(.+)$", re.MULTILINE)
 _YAML_SYMBOL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 
 
-def _entries(value: Any) -> list[str]:
+def _entries(value: Any, pattern: re.Pattern[str] = _ENTRY) -> list[str]:
     """The host splits on commas and spaces, except inside brackets."""
-    return list(dict.fromkeys(e for text in strings_in(value) for e in _ENTRY.findall(text)))
+    found = (entry.strip(" \t\n") for text in strings_in(value) for entry in pattern.findall(text))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _tool_of(entry: str) -> str:
@@ -137,7 +140,7 @@ def _read_tools(source: Source, entries: list[str], servers: tuple[McpServer, ..
             abilities |= granted
         else:
             unmapped.append(entry)
-    # A denial with a pattern has no form elsewhere, so it takes the whole tool.
+    # As in the host, a denial with a pattern takes the whole tool.
     for tool in filter(None, map(_meaning, map(_tool_of, denied))):
         abilities -= tool.abilities
     if "*" in denied:
@@ -272,26 +275,7 @@ def power(path: str, text: str) -> Power | None:
     if ":" in name or name.startswith("-"):
         unloadable = "Its name holds a colon or starts with a hyphen."
     tally = Tally(document)
-    # The host may or may not take away a tool that is denied with a pattern.
-    denied = {_tool_of(e) for e in _entries(values.get("disallowedTools")) if "(" not in e}
-    entries = _entries(values["tools"]) if "tools" in values else ["*"]
-    tools = None if "*" in entries else {_tool_of(entry) for entry in entries}
-    if tools is None:
-        left = (ability for ability, spelt in _SPELLINGS.items() if set(spelt.split()) - denied)
-        tally.scopes |= scopes_of(frozenset(left))
-        cause = "it lists *" if "tools" in values else "the host finds no `tools` key"
-        tally.route("tools", f"{cause}, so it inherits every tool")
-    else:
-        if "memory" in values:
-            tools |= {"Read", "Write", "Edit"}
-            tally.scopes |= {
-                CLAUDE[n].scope or Scope.READ for n in {"Read", "Write", "Edit"} - denied
-            }
-        for entry in entries:
-            if (tool := _tool_of(entry)) not in denied:
-                tally.tool(
-                    entry, CLAUDE.get(tool), mcp.server if (mcp := _mcp_tool(tool)) else None
-                )
+    tools, denied = _tally_tools(tally)
     if isinstance(values.get("mcpServers"), list):
         for server, definition in _server_entries(values["mcpServers"]):
             tally.server("mcpServers", server, definition)
@@ -299,10 +283,31 @@ def power(path: str, text: str) -> Power | None:
         tally.route("mcpServers", "it sets `mcpServers`")
     tally.capability_keys()
     tally.record(("isolation", "initialPrompt"))
-    if (delegates := _read_delegates(entries)) is not None:
-        tally.settings["delegates"] = yaml_dump.quote(",".join(sorted(delegates)))
     unloadable = unloadable or missing(values, "name", "description")
     return tally.power(name or stem_of(path, ".md"), tools, unloadable, denied=denied)
+
+
+def _tally_tools(tally: Tally) -> tuple[set[str] | None, set[str]]:
+    """The tools that the file allows, and those that it takes away."""
+    values = tally.values
+    denials = _entries(values.get("disallowedTools"), _HOST_ENTRY)
+    denied = {_tool_of(entry) for entry in denials if _WELL_FORMED.fullmatch(entry)}
+    entries = _entries(values["tools"], _HOST_ENTRY) if "tools" in values else ["*"]
+    if "*" in entries:
+        tally.scopes |= _scopes(CLAUDE.keys() - denied)
+        cause = "it lists *" if "tools" in values else "the host finds no `tools` key"
+        tally.route("tools", f"{cause}, so it inherits every tool")
+        return None, denied
+    for entry in entries:
+        if (name := _tool_of(entry)) not in denied:
+            tally.tool(entry, CLAUDE.get(name), mcp.server if (mcp := _mcp_tool(name)) else None)
+    added = {"Read", "Write", "Edit"} if "memory" in values else set()
+    tally.scopes |= _scopes(added - denied)
+    return {*map(_tool_of, entries), *added}, denied
+
+
+def _scopes(names: set[str]) -> set[Scope]:
+    return {scope for name in names if (scope := CLAUDE[name].scope)}
 
 
 def _header_as_host(text: str) -> tuple[Document, str | None] | None:
@@ -321,15 +326,19 @@ def _header_as_host(text: str) -> tuple[Document, str | None] | None:
 
 
 def _quote_as_host(header: str) -> str:
-    """The host's second try: quote each one-line value that holds a YAML symbol."""
+    """The host's second try: indent with spaces, and quote one-line values that hold YAML symbols."""
 
     def quoted(entry: re.Match[str]) -> str:
         key, value = entry.groups()
         if (value[0] in "\"'" and value[-1] == value[0]) or not _YAML_SYMBOL.search(value):
             return entry[0]
+        if value[0] == "[" and value[-1] == "]":
+            with suppress(BadSyntax):
+                load(entry[0])
+                return entry[0]
         return f"{key}: {yaml_dump.quote(value)}"
 
-    return _ONE_LINE_ENTRY.sub(quoted, header)
+    return _ONE_LINE_ENTRY.sub(quoted, front_matter.untabbed(header))
 
 
 _EXPLORING = frozenset({Scope.READ, Scope.SEARCH, Scope.EXECUTE, Scope.WEB})

@@ -12,6 +12,7 @@ from agentteamsd.frameworks.rendering import Target
 from agentteamsd.frameworks.servers import connection, read_servers
 from agentteamsd.frameworks.vocabulary import (
     READ_ONLY,
+    WRITING_SCOPES,
     borrowed_abilities,
     identifier,
 )
@@ -124,6 +125,8 @@ def power(path: str, text: str) -> Power | None:
     abilities = _declared_abilities(text, text_in(values.get(_BODY)))
     if values.get("sandbox_mode") == "read-only":
         tally.scopes |= scopes_of(READ_ONLY if abilities is None else abilities) - {Scope.EDIT}
+        for scope in sorted(tally.scopes & WRITING_SCOPES):
+            tally.route("sandbox_mode", f"it declares the {scope} scope", scope.value)
     else:
         tally.scopes |= set(Scope) if abilities is None else scopes_of(abilities)
         tally.route("sandbox_mode", "its `sandbox_mode` is not read-only")

@@ -25,6 +25,7 @@ class Page(Value, frozen=True):
     body: str
     body_line: int
     late: bool  # blank lines come first, so the hosts see no header
+    repaired: bool  # the header is no valid YAML as it stands
     unquoted: Mapping[str, str]  # key -> text that is no valid YAML, taken as it stands
 
 
@@ -48,17 +49,21 @@ def parse(text: str, known: Collection[str]) -> Page | None:
     body_line = text.count("\n", 0, len(text) - len(body)) + 1
     unquoted: dict[str, str] = {}
     try:
-        header = load(header_text, first_line)
+        header, repaired = load(header_text, first_line), False
     except BadSyntax as fault:
-        header = _repair(header_text, first_line, known, unquoted, fault)
+        header, repaired = _repair(header_text, first_line, known, unquoted, fault), True
     if next(reversed(header.values), None) == "description" and not header_text.endswith('"\n'):
         _refuse_cut_header(body, body_line)
-    return Page(header, header_text, body, body_line, first_line > 2, unquoted)
+    return Page(header, header_text, body, body_line, first_line > 2, repaired, unquoted)
 
 
 def compose(fields: Mapping[str, Any], text: str, comments: str = "") -> str:
     header = f"---\n{comments}{yaml_dump.dump(fields)}---\n"
     return f"{header}\n{text}" if text else header
+
+
+def untabbed(header: str) -> str:
+    return re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), header)
 
 
 def _refuse_cut_header(body: str, body_line: int) -> None:
@@ -78,7 +83,7 @@ def _repair(
     values: dict[str, Any] = {}
     lines: dict[str, int] = {}
     repeated: list[tuple[str, int]] = []
-    for key, line, entry in _entries(text, first_line, known, fault):
+    for key, line, entry in _entries(untabbed(text), first_line, known, fault):
         if key in values:
             repeated.append((key, line))
         lines[key] = line

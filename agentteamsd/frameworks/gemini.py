@@ -39,6 +39,8 @@ _TOOLS = {
     **whole("write_todos", Scope.TODO),
     **tools("ask_user activate_skill complete_task get_internal_docs update_topic", None),
     **tools("enter_plan_mode exit_plan_mode list_mcp_resources read_mcp_resource", None),
+    **tools("tracker_create_task tracker_update_task tracker_get_task", Scope.TODO),
+    **tools("tracker_list_tasks tracker_add_dependency tracker_visualize", Scope.TODO),
 }
 _NAMES = tuple(_TOOLS)
 _SPELLINGS = {
@@ -61,7 +63,8 @@ def _mcp_tool(name: str) -> McpTool | None:
 
 
 def _is_valid(name: str) -> bool:
-    return name in _TOOLS or name in ("*", "mcp_*") or _mcp_tool(name) is not None
+    is_open_ended = name in ("*", "mcp_*") or name.startswith("discovered_tool_")
+    return name in _TOOLS or is_open_ended or _mcp_tool(name) is not None
 
 
 @reader

@@ -1,11 +1,13 @@
 """Goose: `.goose/recipes/*.yaml`. A delegate gets its parent's extensions, whatever it lists."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
+from agentteamsd import pinned
 from agentteamsd.frameworks import declared, yaml_dump
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
@@ -33,7 +35,6 @@ from agentteamsd.model.agent import (
     McpTool,
     Scope,
     Tools,
-    scopes_of,
 )
 from agentteamsd.model.power import Power
 
@@ -308,15 +309,24 @@ def power(path: str, text: str) -> Power | None:
     return tally.power(name, names, unloadable, enforced=False)
 
 
+def _is_pinned_reader(extension: dict[str, Any]) -> bool:
+    """Its name proves nothing: it must start our script, or the one that agentteams installs."""
+    starts = (pinned.arguments(pinned.READER), ("-I", "-S", pinned.READER))
+    return (
+        extension.get("name") == _READER
+        and extension.keys() <= {"type", "name", "cmd", "args", "timeout", "available_tools"}
+        and posixpath.basename(text_in(extension.get("cmd"))).startswith("python")
+        and any(extension.get("args") == [*start, "--root", "."] for start in starts)
+    )
+
+
 def _tally(tally: Tally, extension: dict[str, Any]) -> list[str]:
     """Count one extension, and return the names of its tools."""
     name, available = text_in(extension.get("name")), _available(extension)
     known = _EXTENSIONS.get(name, {})
     listed = [*known] if available is None else available
-    if _is_server(extension):
+    if _is_server(extension) and not _is_pinned_reader(extension):
         tally.server("extensions", name, extension)
-        if name == _READER:
-            tally.scopes |= scopes_of(frozenset(_READER_TOOLS[n] for n in listed if n in known))
     elif not known:
         tally.route("extensions", f"it lists the extension {name}", name)
     else:

@@ -118,9 +118,11 @@ def strict_header(text: str, known: Collection[str]) -> tuple[Document, str | No
     """A header, and why a host with a standard YAML parser would skip it. Raises `Malformed`."""
     if not text.lstrip().startswith("---") or (page := front_matter.parse(text, known)) is None:
         return None
+    if page.header.values.keys() - page.header.lines.keys():
+        raise Malformed("Not every host reads a `<<` merge key.", "Write the keys out.", 1)
     if page.late:
         return page.header, "Blank lines come before the header."
-    if page.unquoted or page.header.repeated:
+    if page.repaired or page.header.repeated:
         return page.header, "The header is not valid YAML."
     return page.header, None
 

@@ -198,7 +198,7 @@ def check_depth(value: Any) -> None:
 
 
 def _folded(key: str) -> str:
-    return key.lower().replace("-", "").replace("_", "").replace(" ", "")
+    return "".join(filter(str.isalnum, key.lower()))
 
 
 @lru_cache(maxsize=1024)

@@ -187,7 +187,7 @@ class Target:
         fix = "Add that agent, or correct the name."
         line_key = key if key in self.agent.lines else "tools"
         for slug in slugs:
-            if slug not in team:
+            if slug not in team and slug != self.agent.slug:
                 self.report("dangling-agent", line_key, message, fix, slug)
         return [slug for slug in slugs if slug in team]
 

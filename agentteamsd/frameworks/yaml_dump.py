@@ -76,8 +76,10 @@ def _flow(value: Any) -> str:
             return quote(value)
         case None:
             return "null"
-        case bool() | int() | float():
+        case bool() | int():
             return str(value).lower()
+        case float():  # YAML 1.1 needs the point in 1.0e-07
+            return str(value) if "." in str(value) else str(value).replace("e", ".0e")
         case list() | tuple():
             return f"[{', '.join(map(_flow, value))}]"
         case Mapping():

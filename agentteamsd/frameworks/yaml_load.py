@@ -39,16 +39,16 @@ _NUMBER = re.compile(
     r"(?P<int>[-+]?[0-9]{1,18})|(?P<based>0x[0-9a-fA-F]{1,15}|0o[0-7]{1,20})"
     r"|[-+]?(?:\.[0-9]{1,30}|[0-9]{1,30}(?:\.[0-9]{0,30})?)(?:[eE][-+]?[0-9]{1,2})?"
 )
-# libyaml breaks lines at these three, and the hosts' YAML 1.2 parsers do not. Left alone, they
-# would show us a `tools` key that the host never sees. Noncharacters stand in while we parse.
-_OLD_BREAKS = "\x85\u2028\u2029"
-_HIDE = str.maketrans(_OLD_BREAKS, "\ufdd0\ufdd1\ufdd2")
+# libyaml breaks lines at the first three and skips the last; the hosts' parsers do neither. Left
+# alone, they would show us a `tools` key that the host never sees. Noncharacters stand in for them.
+_DISPUTED = "\x85\u2028\u2029\ufeff"
+_HIDE = str.maketrans(_DISPUTED, "\ufdd0\ufdd1\ufdd2\ufdd3")
 _RESTORE = {stand_in: original for original, stand_in in _HIDE.items()}
 
 
 def load(text: str, first_line: int = 1) -> Document:
     """Parse one mapping. Raises `Malformed`."""
-    hidden = any(old_break in text for old_break in _OLD_BREAKS)
+    hidden = any(char in text for char in _DISPUTED)
     fix = "Correct the YAML. Text that holds ': ' or starts with a symbol needs quotes."
     try:
         return _Builder(text.translate(_HIDE) if hidden else text, first_line, hidden).document()
@@ -83,6 +83,9 @@ class _Builder:
         if not isinstance(values, dict) or type(self.next()) is not yaml.StreamEndEvent:
             cause = "This is not one YAML mapping of keys to values."
             raise BadSyntax(cause, "Write each setting as `key: value`.", self.first_line)
+        if "<<" in values:
+            cause = 'Hosts disagree on whether a quoted "<<" merges its keys in.'
+            raise Malformed(cause, "Write the keys out.", self.lines.get("<<", self.first_line))
         return Document(values, self.lines, tuple(self.repeated))
 
     def line_of(self, event: Any) -> int:

@@ -45,7 +45,8 @@ class Driver:
 
 class Claude(Driver):
     framework = "claude"
-    command = ("claude", "--permission-mode", "acceptEdits", "-p")
+    # As if a person agreed to every prompt, so that only our wiring can be what stops a write.
+    command = ("claude", "--permission-mode=acceptEdits", "--allowedTools=Bash,Edit,Write", "-p")
 
     def configure(self, lab):
         lab.env |= {
