@@ -37,6 +37,7 @@ async def issue(workspace: Workspace, agent: str, paths: tuple[str, ...]) -> Iss
     """`paths` are hashed for an agent that has no tool to do so."""
 
     def job(desk: Desk) -> Issued:
+        sweep(workspace)
         standing = standing_of(agent, desk.brief)
         if standing is None:
             known = ", ".join(sorted({*desk.brief.mcp_grants, *desk.brief.agent_policies}))
@@ -53,7 +54,6 @@ async def issue(workspace: Workspace, agent: str, paths: tuple[str, ...]) -> Iss
         desk.dispatches.put(_name(desk, nonce), record)
         return Issued(nonce, agent, record.expires, uses, hashes)
 
-    await sweep(workspace)
     return await transact(workspace, Attempt("issue-dispatch", agent), job)
 
 

@@ -23,6 +23,7 @@ from agentteamsd.planning.approval import Approval
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Plan
 from agentteamsd.policy.wiring import Machine
+from agentteamsd.runner.sweep import sweep
 from agentteamsd.service.events import Events
 from agentteamsd.service.queue import WriterQueue
 
@@ -118,6 +119,7 @@ class Project:
         before = self.stored.approval()
         if approval == before:
             return self._commit(changes)
+        sweep(self)  # under the outgoing policy, or granting again would revive what it revoked
         # Stored first, so that no crash leaves files under the switch with no approval to hold them.
         self.stored.store_approval(approval)
         try:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.runner.team import Team
+
 
 @cache
 def oldest_python():
@@ -21,3 +23,15 @@ def python(request):
     if request.param == "current":
         return sys.executable
     return oldest_python() or pytest.skip("Python 3.9 is not installed")
+
+
+@pytest.fixture
+def team(project):
+    return Team(project)
+
+
+@pytest.fixture
+def successor(daemon, project):
+    """For a test that kills its daemon: stops the one that a shim starts in its place."""
+    yield
+    project.run("daemon", "stop")

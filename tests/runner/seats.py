@@ -42,12 +42,12 @@ def change(nonce, path, content="new\n", old=None, **more):
 
 
 @asynccontextmanager
-async def seat(python, root, home, agent, *arguments, **environment):
+async def seat(python, root, agent, arguments, environment):
     server = StdioServerParameters(
         command=python,
         args=[*pinned.arguments(pinned.SHIM), "--agent", agent, *arguments],
         cwd=root / "src",
-        env={"AGENTTEAMS_HOME": str(home), **environment},
+        env=environment,
     )
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()

@@ -214,6 +214,7 @@ async def test_gates_judge_content_when_staged_and_again_when_applied(team, run)
         assert (await coder.call("run_command", **fed, stdin_content="fine"))["stdout"] == "fine\n"
 
 
+@pytest.mark.usefixtures("successor")
 @pytest.mark.parametrize("bwrap", [None, "echo 'bwrap: no user namespaces' >&2; exit 1"])
 async def test_without_a_sandbox_commands_and_gates_are_refused(team, run, tmp_path_factory, bwrap):
     path = tmp_path_factory.mktemp("bin")

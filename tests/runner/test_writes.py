@@ -178,6 +178,7 @@ async def test_the_operator_reviews_and_a_later_edit_is_never_overwritten(team):
     assert (team.root / "src/b.py").read_text() == "new\n"
 
 
+@pytest.mark.usefixtures("successor")
 async def test_nonces_and_staged_work_outlive_the_daemon_which_the_shim_restarts(team, python):
     async with team.seat("orchestrator") as lead, team.seat("coder", python=python) as coder:
         nonce = await lead.nonce("coder")
