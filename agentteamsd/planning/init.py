@@ -50,8 +50,8 @@ def plan_init(
         document["sync"] = {"source": source, "targets": list(targets)}
         if source != HOSTS[framework].folder:
             document["sync"]["framework"] = framework
-    if write_policy:
-        _turn_on(document, targets)
+    if write_policy or document.get("write_policy") == SWITCH:
+        _turn_on(document, targets, present.targets if present else ())
 
     after = _brief_file(existing, before, document)
     check_folders(tree, source, targets_of(read_brief(BRIEF, after), BRIEF), BRIEF)
@@ -128,14 +128,19 @@ def _free_folder(tree: Tree) -> str:
     return next(name for name in names if tree.file(name) is None)
 
 
-def _turn_on(document: dict[str, Any], targets: tuple[Framework, ...]) -> None:
+def _turn_on(
+    document: dict[str, Any], targets: tuple[Framework, ...], earlier: tuple[Framework, ...]
+) -> None:
     covered = [target for target in targets if target in ENFORCING]
     if not covered:
         message = f'None of these targets can enforce "{SWITCH}": {", ".join(targets)}.'
         fix = "Add claude or codex to --targets."
         raise Refusal(Reason.POLICY, error("policy-unenforceable", BRIEF, message, fix))
     document["write_policy"] = SWITCH
-    if len(covered) < len(targets) and document.get("write_policy_frameworks") is None:
+    if listed := document.get("write_policy_frameworks"):
+        added = (target for target in covered if target not in (*earlier, *listed))
+        document["write_policy_frameworks"] = [*listed, *added]
+    elif len(covered) < len(targets):
         document["write_policy_frameworks"] = covered
     if document.get("privilege_profile") is None:
         document["privilege_profile"] = "confined"

@@ -1,0 +1,55 @@
+"""Who can write, across a project."""
+
+import pytest
+
+from tests.support import SWITCH, Refused, claude_agent, codes
+
+TARGETS = ["claude", "codex", "goose", "gemini", "opencode", "cursor"]
+
+
+def test_one_table_covers_every_host_with_no_brief(project):
+    project.team(TARGETS).call("sync")
+    (project / "brief.json").unlink()
+    result = project.call("audit")
+    rows = {row["framework"]: row for row in result["agents"] if row["slug"] == "reviewer"}
+    assert rows.keys() == {"copilot-vscode", *TARGETS}
+    assert {host for host, row in rows.items() if not row["enforced"]} == {"codex", "goose"}
+    assert not rows["claude"]["can_write"]
+    assert all(row["can_write"] for row in result["agents"] if row["slug"] == "coder")
+    assert "not-enforced" in codes(result)
+
+
+def test_any_folder_can_be_audited(project):
+    project.write("downloads/one.md", claude_agent("one", "Read, Bash(git diff:*)"))
+    (row,) = project.call("audit", dir="downloads")["agents"]
+    assert (row["framework"], row["path"], row["can_write"]) == ("claude", "downloads/one.md", True)
+    with pytest.raises(Refused, match="no such folder"):
+        project.call("audit", dir="absent")
+
+
+def test_a_second_file_with_the_same_name_makes_a_writer(project):
+    project.write(".claude/agents/a.md", claude_agent("reader"))
+    project.write(".claude/agents/b/c.md", claude_agent("reader", "Write"))
+    result = project.call("audit")
+    assert [row["can_write"] for row in result["agents"]] == [True, True]
+    assert "duplicate-name" in codes(result)
+
+
+def test_under_the_switch_a_widened_file_fails_at_its_line(project):
+    project.team(**SWITCH).call("sync")
+    path = ".claude/agents/coder.md"
+    assert project.run("audit").returncode == 0
+    project.write(path, project.read(path).replace("tools: Read", "tools: Write, Read"))
+    (finding,) = [f for f in project.call("audit")["findings"] if f["code"] == "AR_WRITE_POLICY"]
+    assert "Write" in project.read(finding["path"]).split("\n")[finding["line"] - 1]
+    assert project.run("audit").returncode == 1
+
+
+def test_a_brief_that_is_not_yet_applied_fails(project):
+    project.team().call("sync")
+    project.brief(**SWITCH)
+    assert "AR_WRITE_POLICY" in codes(project.call("audit"))
+
+
+def test_an_empty_project_says_so(project):
+    assert codes(project.call("audit")) == {"no-agents"}

@@ -1,0 +1,86 @@
+"""The team's instructions, in a block of a file that is otherwise the user's."""
+
+import pytest
+
+from tests.support import claude_agent, codes
+
+SOURCE = ".github/copilot-instructions.md"
+
+
+def block(text):
+    return f"<!-- agentteamsd:begin -->\n{text}\n<!-- agentteamsd:end -->\n"
+
+
+@pytest.fixture
+def team(project):
+    project.team(["claude", "codex", "opencode"]).write(SOURCE, "Use tabs.\n")
+    return project
+
+
+def test_the_users_text_survives_around_the_block(team):
+    team.write("CLAUDE.md", "Above.\n")
+    team.call("sync")
+    team.write("CLAUDE.md", team.read("CLAUDE.md") + "Below.\n")
+    team.write(SOURCE, "Use spaces.\n")
+    assert team.call("sync")["ok"]
+    assert team.read("CLAUDE.md") == f"Above.\n\n{block('Use spaces.')}Below.\n"
+
+
+def test_a_bom_and_crlf_are_kept(team):
+    team.write("CLAUDE.md", "\ufeffCafé.\r\n")
+    team.call("sync")
+    expected = f"\ufeffCafé.\n\n{block('Use tabs.')}".replace("\n", "\r\n")
+    assert team.files()["CLAUDE.md"] == expected.encode()
+    assert team.call("sync", check=True)["ok"]
+
+
+def test_two_targets_that_share_a_file_agree(team):
+    team.call("sync")
+    team.write(SOURCE, "Use spaces.\n")
+    assert team.call("sync")["ok"]
+    assert team.read("AGENTS.md") == block("Use spaces.")
+
+
+def test_a_link_between_two_hosts_files_is_kept(team):
+    team.write("AGENTS.md", "Mine.\n")
+    (team / "CLAUDE.md").symlink_to("AGENTS.md")
+    assert team.call("sync")["ok"]
+    assert (team / "CLAUDE.md").is_symlink()
+    assert team.read("AGENTS.md") == f"Mine.\n\n{block('Use tabs.')}"
+
+
+def test_an_edit_inside_the_block_is_a_conflict(team):
+    team.call("sync")
+    team.write("CLAUDE.md", block("My own words."))
+    assert team.call("sync")["teams"]["claude"]["conflicts"] == ["CLAUDE.md"]
+    assert team.read("CLAUDE.md") == block("My own words.")
+
+
+def test_unpaired_markers_lose_nothing(team):
+    team.write("CLAUDE.md", text := "<!-- agentteamsd:begin -->\nMine.\n")
+    assert "fence-broken" in codes(team.call("sync", overwrite=True))
+    assert team.read("CLAUDE.md") == text
+
+
+def test_the_block_goes_with_its_source(team):
+    team.write("CLAUDE.md", "Mine.\n")
+    team.call("sync")
+    (team / SOURCE).unlink()
+    team.call("sync")
+    assert team.read("CLAUDE.md") == "Mine.\n"
+    assert not (team / "AGENTS.md").exists()
+
+
+def test_instructions_can_be_left_out(team):
+    team.brief(sync={"instructions": False})
+    team.call("sync")
+    assert not (team / "CLAUDE.md").exists()
+
+
+def test_a_host_that_reads_the_original_gets_no_copy(project):
+    project.write("agents/a.md", claude_agent("a"))
+    project.write("CLAUDE.md", "Use tabs.\n")
+    project.brief(["claude", "codex"], sync={"source": "agents"})
+    project.call("sync")
+    assert project.read("CLAUDE.md") == "Use tabs.\n"
+    assert project.read("AGENTS.md") == block("Use tabs.")
