@@ -16,7 +16,7 @@ from agentteamsd.planning.plan import Target
 from agentteamsd.planning.render import Rendered
 from agentteamsd.policy.loosening import new_capabilities, new_launches
 
-# By slug, for the agents whose capabilities we follow: the orchestrator, and any that start programs.
+# By slug, for the agents that we follow: the orchestrator, and any that start programs.
 Powers = Mapping[str, Power]
 
 

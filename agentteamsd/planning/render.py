@@ -149,7 +149,8 @@ def _override_effects(
 def _bundled(team: Team, target: Target, outputs: dict[str, Output]) -> Output:
     assert target.host.bundle
     parts = [output.file.text() for output in outputs.values()]
-    text = target.host.bundle(parts, team.instructions and team.instructions.text, team.framework)
+    instructions = team.instructions.text if team.instructions else None
+    text = target.host.bundle(parts, instructions, team.framework)
     return side_file(target, f"team{target.host.suffix}", text.encode(), team.origin, team.origin)
 
 

@@ -91,7 +91,7 @@ class Project:
     def carry_out(
         self, plans: Sequence[Plan], approval: Approval | None, *, dry_run: bool
     ) -> list[TeamResult]:
-        """Preflight, then one commit for all the plans. `approval` is the one to hold afterwards."""
+        """Preflight, then one commit for all the plans. `approval` is what holds afterwards."""
         for plan in plans:
             if denial := probe(self.path, plan.folder):
                 if not dry_run:
@@ -120,7 +120,7 @@ class Project:
         if approval == before:
             return self._commit(changes)
         sweep(self)  # under the outgoing policy, or granting again would revive what it revoked
-        # Stored first, so that no crash leaves files under the switch with no approval to hold them.
+        # Stored first, so that no crash leaves files under the switch without an approval.
         self.stored.store_approval(approval)
         try:
             return self._commit(changes, (before, approval))
