@@ -1,6 +1,8 @@
 """Findings and rendered text for an editor's unsaved buffer."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from msgspec import inspect
 from msgspec.structs import asdict, replace
@@ -10,7 +12,7 @@ from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief, SyncSpec
 from agentteamsd.model.files import File, Tree
-from agentteamsd.model.finding import Finding, Refusal, warning
+from agentteamsd.model.finding import Edit, Finding, Refusal, warning
 from agentteamsd.model.paths import BRIEF, within
 from agentteamsd.model.results import (
     Completion,
@@ -20,43 +22,60 @@ from agentteamsd.model.results import (
     RangedFinding,
     Rendition,
 )
+from agentteamsd.model.value import Value
 from agentteamsd.planning.audit import audited
 from agentteamsd.planning.build_log import read_build_log
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Target
 from agentteamsd.planning.render import render_agent, teammates_of
-from agentteamsd.planning.source import Team, duplicate_agent, is_source, read_file, read_team
+from agentteamsd.planning.source import Team, duplicate_agent, is_source, read_file
 from agentteamsd.policy.brief import read_brief
 from agentteamsd.policy.resolve import ENFORCING, resolve
 
+_CONTINUATION = re.compile(r"$|[\s#\[]|- ")
 
-def preview(
-    tree: Tree, memo: Memo, path: str, text: str, frameworks: tuple[Framework, ...] | None
-) -> PreviewResult:
-    buffer = File.of(text.encode())
+SavedTeam = Callable[[str, Framework | None], Team]  # by folder and framework
+
+
+class Buffer(Value, frozen=True):
+    path: str
+    text: str
+    frameworks: tuple[Framework, ...] | None  # to render it for, if not the brief's targets
+
+    def file(self) -> File:
+        return File.of(self.text.encode())
+
+
+def preview(tree: Tree, memo: Memo, saved_team: SavedTeam, buffer: Buffer) -> PreviewResult:
+    path = buffer.path
     if path == BRIEF:
         findings = _ranged(_brief_findings(buffer), buffer)
         return PreviewResult(kind="brief", findings=findings, completions=_brief_keys())
-    if source := _generated_from(tree, memo, path):
+    brief = _saved_brief(tree, memo)
+    is_edited = brief.sync and within(path, brief.sync.source)
+    if not is_edited and (source := _generated_from(tree, memo, path)):
         message = f"This file is generated from {source}; an edit here stops it being updated."
         findings = _ranged([warning("generated", path, message, "Edit the source.", 1)], buffer)
         return PreviewResult(kind="generated", findings=findings, source=source)
-    try:
-        brief = read_brief(BRIEF, tree.file(BRIEF))
-    except Refusal:
-        brief = Brief()  # its own buffer shows what is wrong with it
-    team = _team_around(tree, memo, path, buffer, brief)
+    team = _team_around(saved_team, buffer, brief)
     if team is None or not is_source(HOSTS[team.framework], path.removeprefix(f"{team.folder}/")):
         return PreviewResult(kind="other")
+    return _agent_preview(team, buffer, brief)
+
+
+def _saved_brief(tree: Tree, memo: Memo) -> Brief:
+    file = tree.file(BRIEF)
+    try:
+        return memo.one("brief", file and file.digest, lambda: read_brief(BRIEF, file))
+    except Refusal:
+        return Brief()  # its own buffer shows what is wrong with it
+
+
+def _agent_preview(team: Team, buffer: Buffer, brief: Brief) -> PreviewResult:
+    path, frameworks = buffer.path, buffer.frameworks
     if frameworks is None:
         frameworks = brief.sync.targets if brief.sync else (team.framework, Framework.CLAUDE)
-    return _agent_preview(team, path, buffer, brief, frameworks)
-
-
-def _agent_preview(
-    team: Team, path: str, buffer: File, brief: Brief, frameworks: Iterable[Framework]
-) -> PreviewResult:
-    reading = read_file(HOSTS[team.framework], path, buffer)
+    reading = read_file(HOSTS[team.framework], path, buffer.file())
     findings, rendered = list(reading.findings), {}
     for agent in reading.agents[:1]:
         if (other := team.agents.get(agent.slug)) and other.path != path:
@@ -73,15 +92,15 @@ def _agent_preview(
     tools = HOSTS[team.framework].tool_names
     return PreviewResult(
         kind="agent",
-        # A fault in the brief's overrides is shown on the first line of the agent that it stops.
         findings=_ranged(dict.fromkeys(findings), buffer),
         rendered=rendered,
         completions=[Completion(name, scope) for name, scope in tools.items()],
     )
 
 
-def _team_around(tree: Tree, memo: Memo, path: str, buffer: File, brief: Brief) -> Team | None:
+def _team_around(saved_team: SavedTeam, buffer: Buffer, brief: Brief) -> Team | None:
     """The saved team that the buffer belongs to, or a team of none if it is the first."""
+    path = buffer.path
     if brief.sync and within(path, brief.sync.source):
         folder, framework = brief.sync.source, brief.sync.framework
     else:
@@ -94,9 +113,9 @@ def _team_around(tree: Tree, memo: Memo, path: str, buffer: File, brief: Brief) 
             return None
         framework = None
     try:
-        return read_team(tree, memo, folder, framework, instructions=False)
+        return saved_team(folder, framework)
     except Refusal:
-        framework = framework or detect(folder, {path: buffer})
+        framework = framework or detect(folder, {path: buffer.file()})
         return Team(folder, framework, {}, {}, frozenset(), []) if framework else None
 
 
@@ -109,16 +128,26 @@ def _generated_from(tree: Tree, memo: Memo, path: str) -> str | None:
     return None
 
 
-def _brief_findings(buffer: File) -> Iterable[Finding]:
+def _brief_findings(buffer: Buffer) -> Iterable[Finding]:
     try:
-        brief = read_brief(BRIEF, buffer)
-        for framework in brief.sync.targets if brief.sync else ():
-            resolve(brief, framework, BRIEF)
+        brief = read_brief(BRIEF, buffer.file())
     except Refusal as refusal:
-        return [
-            replace(each, subject=each.subject or '"write_policy"') for each in refusal.findings
-        ]
-    return ()
+        return refusal.findings
+    findings: list[Finding] = []
+    for framework in brief.sync.targets if brief.sync else ():
+        try:
+            resolve(brief, framework, BRIEF)
+        except Refusal as refusal:
+            findings += (_at_the_switch(finding, buffer) for finding in refusal.findings)
+    return dict.fromkeys(findings)
+
+
+def _at_the_switch(finding: Finding, buffer: Buffer) -> Finding:
+    key = '"write_policy"'
+    if finding.code == "policy-needs-profile" and '"privilege_profile"' not in buffer.text:
+        edit = Edit("Turn the sandbox on", key, f'"privilege_profile": "confined", {key}')
+        finding = replace(finding, edit=edit)
+    return replace(finding, subject=key)
 
 
 def _brief_keys() -> list[Completion]:
@@ -130,19 +159,30 @@ def _brief_keys() -> list[Completion]:
     return [*keys(inspect.type_info(Brief)), *keys(inspect.type_info(SyncSpec))]
 
 
-def _ranged(findings: Iterable[Finding], buffer: File) -> list[RangedFinding]:
-    lines = buffer.text().split("\n")
-    return [RangedFinding(**asdict(each), range=_range_of(each, lines)) for each in findings]
+def _ranged(findings: Iterable[Finding], buffer: Buffer) -> list[RangedFinding]:
+    lines = buffer.text.replace("\r\n", "\n").split("\n")
+    ranged = []
+    for finding in findings:
+        # A fault elsewhere, such as in the brief's overrides, is shown on the first line.
+        span = _range(finding, lines) if finding.path == buffer.path else _whole_line(0, lines)
+        ranged.append(RangedFinding(**asdict(finding), range=span))
+    return ranged
 
 
-def _range_of(finding: Finding, lines: list[str]) -> Range:
+def _range(finding: Finding, lines: list[str]) -> Range:
     """The finding's subject where it can be found, and otherwise its whole line."""
-    subject = finding.subject or ""
-    if finding.line:
-        row = min(finding.line, len(lines)) - 1
-    else:
-        row = next((at for at, line in enumerate(lines) if subject in line), 0)
-    start = lines[row].find(subject) if subject else -1
-    if start < 0:
-        return Range(Position(row, 0), Position(row, len(lines[row])))
-    return Range(Position(row, start), Position(row, start + len(subject)))
+    first = min(finding.line or 1, len(lines)) - 1
+    if finding.subject:
+        # A finding names its key's line, and the value may go on below that.
+        below: Iterable[int] = range(first + 1, len(lines))
+        if finding.line:
+            below = takewhile(lambda row: _CONTINUATION.match(lines[row]), below)
+        word = re.compile(rf"(?<![\w/-]){re.escape(finding.subject)}(?![\w/-])")
+        for row in (first, *below):
+            if found := word.search(lines[row]):
+                return Range(Position(row, found.start()), Position(row, found.end()))
+    return _whole_line(first, lines)
+
+
+def _whole_line(row: int, lines: list[str]) -> Range:
+    return Range(Position(row, 0), Position(row, len(lines[row])))

@@ -22,7 +22,7 @@ def over_limit(message: str) -> Reply:
 
 class Dispatcher:
     def __init__(self, service: Service, methods: Methods) -> None:
-        self._methods = {name: _adapted(service, handler) for name, handler in methods.items()}
+        self._service, self._methods = service, methods
 
     async def answer(self, body: bytes | str) -> bytes | None:
         """None where the request holds only notifications."""
@@ -42,11 +42,13 @@ class Dispatcher:
 
     async def _one(self, message: Any) -> Reply | None:
         if not _is_request(message):
-            return RpcError(INVALID_REQUEST, "Invalid Request").reply()
+            return RpcError(INVALID_REQUEST, "Invalid Request").reply(_id_of(message))
+        handler = self._methods.get(message["method"])
+        known = {message["method"]: _adapted(self._service, handler)} if handler else {}
         # As the only argument, so that no name among the params can clash with the adapter's own.
         request = {**message, "params": [message.get("params") or {}]}
         reply: Any = await async_dispatch_to_serializable(
-            request, self._methods, deserializer=_as_it_is, validator=_as_it_is
+            request, known, deserializer=_as_it_is, validator=_as_it_is
         )
         if reply and reply.get("error", {}).get("code") == METHOD_NOT_FOUND:
             del reply["error"]["data"]
@@ -59,8 +61,14 @@ def _is_request(message: object) -> bool:
         and message.get("jsonrpc") == "2.0"
         and isinstance(message.get("method"), str)
         and isinstance(message.get("params"), dict | list | None)
-        and type(message.get("id")) in (str, int, float, type(None))
+        and message.get("id") is _id_of(message)
     )
+
+
+def _id_of(message: object) -> object:
+    """Told even for an invalid request, whose sender would otherwise wait for ever."""
+    found = message.get("id") if isinstance(message, dict) else None
+    return found if type(found) in (str, int, float) else None
 
 
 def _as_it_is(message: Any) -> Any:

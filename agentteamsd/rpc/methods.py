@@ -9,14 +9,30 @@ import msgspec
 from agentteams_client import rendezvous
 from agentteamsd.model import requests
 from agentteamsd.model.brief import Brief
-from agentteamsd.model.results import DaemonStatus
+from agentteamsd.model.finding import Reason, Refusal, error
+from agentteamsd.model.results import DaemonStatus, Status
 from agentteamsd.rpc.openrpc import describe
 from agentteamsd.rpc.runner_methods import OPERATOR_METHODS
-from agentteamsd.service import launching, queries, restoring, syncing, transfers, watching
+from agentteamsd.service import (
+    launching,
+    previewing,
+    queries,
+    restoring,
+    syncing,
+    transfers,
+    watching,
+)
 from agentteamsd.service.service import Service
 
 Handler = Callable[[Service, Any], Awaitable[object]]
 Methods = Mapping[str, Handler]
+
+
+async def subscribe(service: Service, params: requests.AnyProject) -> Status:
+    """On the WebSocket: a snapshot, then an `event` notification for all that happens after it."""
+    # A WebSocket puts a handler of its own in this one's place.
+    message, fix = "Events need a connection that stays open.", "Subscribe on the WebSocket at /ws."
+    raise Refusal(Reason.BAD_INPUT, error("needs-websocket", "", message, fix))
 
 
 async def daemon_status(service: Service, params: requests.Request) -> DaemonStatus:
@@ -45,7 +61,7 @@ async def brief_schema(service: Service, params: requests.Request) -> dict[str, 
 
 async def discover(service: Service, params: requests.Request) -> dict[str, Any]:
     """This API, as an OpenRPC document."""
-    return describe({**METHODS, "subscribe": watching.subscribe})
+    return describe(METHODS)
 
 
 METHODS: Methods = {
@@ -58,9 +74,10 @@ METHODS: Methods = {
     "watch": watching.watch,
     "unwatch": watching.unwatch,
     "status": watching.status,
+    "subscribe": subscribe,
     "audit": queries.audit,
     "preflight": queries.preflight,
-    "preview": queries.preview,
+    "preview": previewing.preview,
     "undo": restoring.undo,
     "eject": restoring.eject,
     "launch": launching.launch,

@@ -8,6 +8,9 @@ import msgspec
 from agentteams_client.rendezvous import VERSION
 from agentteamsd.model.finding import Finding, Reason
 from agentteamsd.model.results import Event
+from agentteamsd.service.events import EVENT_DATA
+
+Schema = dict[str, Any]
 
 _SCHEMAS = "#/components/schemas/{name}"
 _ERRORS = {
@@ -22,33 +25,26 @@ _ERRORS = {
 }
 
 
-def describe(methods: Mapping[str, Callable[..., object]]) -> dict[str, Any]:
-    results = [handler.__annotations__["return"] for handler in methods.values()]
-    (event, _, *returned), schemas = msgspec.json.schema_components(
-        [Event, Finding, *results], ref_template=_SCHEMAS
-    )
-    described = []
-    for (name, handler), result in zip(methods.items(), returned, strict=True):
-        # One at a time, because a request's type may share its name with a result's.
-        request = handler.__annotations__["params"]
-        _, parts = msgspec.json.schema_components([request], ref_template=_SCHEMAS)
-        params = parts.pop(request.__name__)
-        schemas |= parts
-        described.append(
-            {
-                "name": name,
-                "summary": handler.__doc__,
-                "paramStructure": "by-name",
-                "params": [
-                    {"name": key, "required": key in params["required"], "schema": schema}
-                    for key, schema in sorted(
-                        params["properties"].items(), key=lambda p: p[0] not in params["required"]
-                    )
-                ],
-                "result": {"name": "result", "schema": result},
-                "errors": [{"$ref": f"#/components/errors/{reason.name}"} for reason in Reason],
-            }
-        )
+def describe(methods: Mapping[str, Callable[..., object]]) -> Schema:
+    results = {name: handler.__annotations__["return"] for name, handler in methods.items()}
+    types = [Event, Finding, *EVENT_DATA.values(), *results.values()]
+    references, schemas = msgspec.json.schema_components(types, ref_template=_SCHEMAS)
+    reference = dict(zip(types, references, strict=True))
+    schemas["Event"]["oneOf"] = [
+        {"properties": {"kind": {"const": kind}, "data": reference[data]}}
+        for kind, data in EVENT_DATA.items()
+    ]
+    described = [
+        {
+            "name": name,
+            "summary": handler.__doc__,
+            "paramStructure": "by-name",
+            "params": _params(handler.__annotations__["params"], schemas),
+            "result": {"name": "result", "schema": reference[results[name]]},
+            "errors": [{"$ref": f"#/components/errors/{reason.name}"} for reason in Reason],
+        }
+        for name, handler in methods.items()
+    ]
     return {
         "openrpc": "1.3.2",
         "info": {
@@ -61,5 +57,18 @@ def describe(methods: Mapping[str, Callable[..., object]]) -> dict[str, Any]:
             "schemas": schemas,
             "errors": {r.name: {"code": r.value, "message": text} for r, text in _ERRORS.items()},
         },
-        "x-notifications": [{"name": "event", "params": event}],
+        "x-notifications": [{"name": "event", "params": reference[Event]}],
     }
+
+
+def _params(request: type, schemas: Schema) -> list[Schema]:
+    """Required ones first, as OpenRPC asks. The types that they use are added to `schemas`."""
+    # Apart from the results, because a request's type may share its name with a result's.
+    _, parts = msgspec.json.schema_components([request], ref_template=_SCHEMAS)
+    whole = parts.pop(request.__name__)
+    schemas |= parts
+    params = [
+        {"name": name, "required": name in whole["required"], "schema": schema}
+        for name, schema in whole["properties"].items()
+    ]
+    return sorted(params, key=lambda param: not param["required"])

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from aiohttp import WSCloseCode, WSMsgType, web
+from msgspec.structs import replace
 
 from agentteamsd.model import limits, requests
 from agentteamsd.model.results import Status
@@ -38,21 +39,25 @@ class _Connection:
         methods: Methods,
     ) -> None:
         self._request, self._socket, self._service = request, socket, service
-        self._dispatcher = Dispatcher(service, {**methods, "subscribe": self._subscribe})
+        self._methods = methods
         self._slots = asyncio.Semaphore(_CALLS_IN_FLIGHT)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._subscriptions: dict[str | None, Subscription] = {}
-        self._unstarted: list[Subscription] = []
+        self._subscription = Subscription()
+        self._snapshots_due: set[asyncio.Event] = set()
 
     async def serve(self) -> None:
         self._spawn(self._close_on(self._service.stopping, WSCloseCode.GOING_AWAY, "stopping"))
+        overrun = self._subscription.overrun
+        self._spawn(self._close_on(overrun, WSCloseCode.TRY_AGAIN_LATER, "too slow"))
+        self._spawn(self._push())
+        self._service.events.subscriptions.add(self._subscription)
         try:
             async for message in self._socket:
                 if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                     await self._slots.acquire()
                     self._spawn(self._answer(message.data))
         finally:
-            self._service.events.subscriptions.difference_update(self._subscriptions.values())
+            self._service.events.subscriptions.discard(self._subscription)
             for task in self._tasks:
                 task.cancel()
 
@@ -62,33 +67,38 @@ class _Connection:
         task.add_done_callback(self._tasks.discard)
 
     async def _answer(self, body: str | bytes) -> None:
+        answered = asyncio.Event()
+
+        async def subscribe(service: Service, params: requests.AnyProject) -> Status:
+            self._snapshots_due.add(answered)
+            return await self._subscribe(params)
+
+        dispatcher = Dispatcher(self._service, {**self._methods, "subscribe": subscribe})
         try:
-            if reply := await self._dispatcher.answer(body):
+            if reply := await dispatcher.answer(body):
                 await self._send(reply)
-            while self._unstarted:  # only now, so that the snapshot arrives before any event
-                self._spawn(self._push(self._unstarted.pop()))
         finally:
+            self._snapshots_due.discard(answered)
+            answered.set()
             self._slots.release()
 
-    async def _subscribe(self, service: Service, params: requests.AnyProject) -> Status:
+    async def _subscribe(self, params: requests.AnyProject) -> Status:
+        service = self._service
         root = params.project and service.project(params.project, may_be_gone=True).path
-        if root in self._subscriptions:
-            return await watching.subscribe(service, params)
         # Events are collected from before the snapshot is taken, so none can fall in between.
-        subscription = self._subscriptions[root] = Subscription(root)
-        service.events.subscriptions.add(subscription)
-        self._spawn(self._close_on(subscription.overrun, WSCloseCode.TRY_AGAIN_LATER, "too slow"))
-        try:
-            return await watching.subscribe(service, params)
-        finally:
-            self._unstarted.append(subscription)
+        self._subscription.projects.add(root)
+        missed = service.events.sequences.copy()
+        status = await watching.status(service, params)
+        projects = [replace(each, sequence=missed[each.project]) for each in status.projects]
+        return replace(status, projects=projects)
 
-    async def _push(self, subscription: Subscription) -> None:
+    async def _push(self) -> None:
         while not self._socket.closed:
-            event = await subscription.backlog.get()
-            await self._send(
-                msgspec.json.encode({"jsonrpc": "2.0", "method": "event", "params": event})
-            )
+            event = await self._subscription.backlog.get()
+            for answered in list(self._snapshots_due):  # a snapshot comes before its events
+                await answered.wait()
+            notification = {"jsonrpc": "2.0", "method": "event", "params": event}
+            await self._send(msgspec.json.encode(notification))
 
     async def _send(self, message: bytes) -> None:
         with suppress(ConnectionError):

@@ -3,15 +3,72 @@
 import asyncio
 import os
 from collections import Counter
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 from agentteamsd.model import limits
-from agentteamsd.model.results import Event, EventKind
+from agentteamsd.model.agent import Framework
+from agentteamsd.model.finding import Finding
+from agentteamsd.model.results import Event, EventKind, Held
+
+
+class ChangedFiles(TypedDict):
+    written: list[str]
+    removed: list[str]
+
+
+class RenderedData(TypedDict):
+    """Files were written or removed for these targets."""
+
+    teams: dict[Framework, ChangedFiles]
+
+
+class FindingsData(TypedDict):
+    """A watched project's errors changed. These are all of them."""
+
+    findings: list[Finding]
+
+
+class HeldData(TypedDict):
+    """What waits for approval in a watched project changed."""
+
+    held: Held | None
+
+
+class ConflictData(TypedDict):
+    """A watched project's files in conflict changed. These are all of them."""
+
+    conflicts: list[str]
+
+
+class StagedData(TypedDict):
+    """An agent's proposal was staged, or has met its end."""
+
+    sid: str
+    status: Literal["staged", "applied", "rejected", "void"]
+    agent: NotRequired[str]
+    path: NotRequired[str]
+
+
+class ProgressData(TypedDict):
+    """A request that may write has reached a stage."""
+
+    stage: Literal["planning", "writing"]
+    framework: NotRequired[Framework]
+
+
+EVENT_DATA: dict[EventKind, type] = {
+    "rendered": RenderedData,
+    "findings": FindingsData,
+    "held": HeldData,
+    "conflict": ConflictData,
+    "staged": StagedData,
+    "progress": ProgressData,
+}
 
 
 class Subscription:
-    def __init__(self, project: str | None) -> None:
-        self.project = project  # None: every project
+    def __init__(self) -> None:
+        self.projects: set[str | None] = set()  # None stands for every project
         self.backlog: asyncio.Queue[Event] = asyncio.Queue(limits.SUBSCRIBER_BACKLOG)
         self.overrun = asyncio.Event()
 
@@ -31,7 +88,7 @@ class Events:
         self.sequences[project] += 1
         event = Event(self.instance, project, self.sequences[project], kind, data)
         for subscription in list(self.subscriptions):
-            if subscription.project in (None, project):
+            if subscription.projects & {None, project}:
                 try:
                     subscription.backlog.put_nowait(event)
                 except asyncio.QueueFull:

@@ -10,8 +10,7 @@ from agentteamsd.model import requests
 from agentteamsd.model.brief import DEFAULT_PYTHON
 from agentteamsd.model.finding import Reason, Refusal
 from agentteamsd.model.paths import BRIEF
-from agentteamsd.model.results import AuditResult, PreflightResult, PreviewResult, Resolution
-from agentteamsd.planning import preview as previews
+from agentteamsd.model.results import AuditResult, PreflightResult, Resolution
 from agentteamsd.planning.audit import Auditor
 from agentteamsd.policy import resolve as policy
 from agentteamsd.policy.brief import read_brief
@@ -62,12 +61,3 @@ async def preflight(service: Service, params: requests.Preflight) -> PreflightRe
         return PreflightResult(folders)
 
     return await asyncio.to_thread(job)
-
-
-async def preview(service: Service, params: requests.Preview) -> PreviewResult:
-    """Findings and each target's text for an unsaved agent file or brief. It writes nothing."""
-    project = service.project(params.project)
-    path = project.relative(params.path, follow=False)
-    return await asyncio.to_thread(
-        previews.preview, project.snapshot(), project.memo, path, params.text, params.frameworks
-    )

@@ -50,8 +50,3 @@ async def _status(service: Service, project: Project) -> ProjectStatus:
             findings=[*refusal.findings],
         )
     return replace(found, sequence=sequence)
-
-
-async def subscribe(service: Service, params: requests.AnyProject) -> Status:
-    """On the WebSocket: a snapshot, then an `event` notification for all that happens after it."""
-    return await status(service, params)
