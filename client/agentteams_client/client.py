@@ -159,25 +159,25 @@ class Client:
         """The changes that agents have proposed."""
         return self.call("staged.list", project=project)
 
-    def staged_show(self, project: StrPath, sid: str) -> shapes.StagedDetail:
+    def staged_show(self, project: StrPath, sid: str) -> shapes.StagedDiff:
         """One proposed change, with its diff."""
         return self.call("staged.show", project=project, sid=sid)
 
-    def staged_apply(self, project: StrPath, sid: str) -> shapes.AppliedChange:
+    def staged_apply(self, project: StrPath, sid: str) -> shapes.Receipt:
         """Check a proposed change again, and make it."""
         return self.call("staged.apply", project=project, sid=sid)
 
-    def staged_reject(self, project: StrPath, sid: str, reason: str | None = None) -> None:
+    def staged_reject(
+        self, project: StrPath, sid: str, reason: str | None = None
+    ) -> shapes.Rejected:
         """Discard a proposed change."""
-        self.call("staged.reject", project=project, sid=sid, reason=reason)
+        return self.call("staged.reject", project=project, sid=sid, reason=reason)
 
-    def ledger_verify(self, project: StrPath) -> shapes.LedgerResult:
+    def ledger_verify(self, project: StrPath) -> shapes.Verdict:
         """Check that the runner's ledger is whole and unaltered."""
         return self.call("ledger.verify", project=project)
 
-    def launch(
-        self, project: StrPath, **params: Unpack[shapes.LaunchParams]
-    ) -> shapes.LaunchResult:
+    def launch(self, project: StrPath, **params: Unpack[shapes.LaunchParams]) -> shapes.Launch:
         """The command that starts a host under the project's policy. It is not run."""
         return self.call("launch", project=project, **params)
 

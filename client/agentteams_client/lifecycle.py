@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import os
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -13,28 +12,11 @@ from typing import IO
 
 from agentteams_client.connection import post, see_log
 from agentteams_client.errors import NotRunning, OtherVersion, Unreachable
-from agentteams_client.rendezvous import LOCK
+from agentteams_client.rendezvous import DAEMON, LOCK
 
-# -P: a folder named `agentteamsd` in the working directory must not be run in its place.
-DAEMON = (sys.executable, "-P", "-m", "agentteamsd")
 IDLE_SECONDS = 600
 PATIENCE_SECONDS = 60
 POLL_SECONDS = 0.005
-
-
-def spawn(
-    home: str, *flags: str, pipes: int = subprocess.DEVNULL, stderr: IO[bytes] | None = None
-) -> subprocess.Popen[bytes]:
-    # Its own session keeps Ctrl-C, which is meant for the client, from cutting a commit short.
-    return subprocess.Popen(
-        [*DAEMON, *flags],
-        stdin=pipes,
-        stdout=pipes,
-        stderr=stderr,
-        cwd="/",
-        env={**os.environ, "AGENTTEAMS_HOME": home},
-        start_new_session=True,
-    )
 
 
 def ensure_running(home: str) -> None:
@@ -76,8 +58,21 @@ def _start(home: str) -> None:
                 raise _cannot_start(home, lines[-1] if lines else f"status {process.returncode}")
             # Status 0 means that it lost the lock, perhaps to a daemon on its way out.
             if (process is None or process.returncode == 0) and not _locked(home):
-                process = spawn(home, "--idle-exit", str(IDLE_SECONDS), stderr=stderr)
+                process = _spawn(home, stderr)
                 threading.Thread(target=process.wait, daemon=True).start()
+
+
+def _spawn(home: str, stderr: IO[bytes]) -> subprocess.Popen[bytes]:
+    # Its own session keeps Ctrl-C, which is meant for the client, from reaching it.
+    return subprocess.Popen(
+        [*DAEMON, "--idle-exit", str(IDLE_SECONDS)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=stderr,
+        cwd="/",
+        env={**os.environ, "AGENTTEAMS_HOME": home},
+        start_new_session=True,
+    )
 
 
 def _cannot_start(home: str, cause: str) -> Unreachable:

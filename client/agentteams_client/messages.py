@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from agentteams_client.errors import RpcError
+from agentteams_client.errors import INVALID_PARAMS, ClientError, RpcError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 def request(method: str, params: Mapping[str, Any]) -> bytes:
     """One line of JSON. The id is fixed because no transport has two calls in flight."""
     message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    return json.dumps(message, default=os.fspath).encode()
+    try:
+        return json.dumps(message, default=os.fspath, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        around = error.object[max(0, error.start - 40) : error.end + 20]
+        cause = f"A path or text is not UTF-8, near {around!a}. Rename or re-encode it."
+        raise ClientError(cause, INVALID_PARAMS) from None
 
 
 def result_of(reply: bytes | str) -> Any:

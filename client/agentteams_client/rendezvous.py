@@ -1,10 +1,14 @@
 """What the client and the daemon agree on in order to find each other."""
 
 import os
+import sys
 
 VERSION = "0.1.0"
 # A daemon of another version answers a request that carries this header with 409, and runs nothing.
 VERSION_HEADER = "Agentteams-Version"
+
+# -P: a folder named `agentteamsd` in the working directory must not be run in its place.
+DAEMON = (sys.executable, "-P", "-m", "agentteamsd")
 
 SOCKET = "agentteamsd.sock"
 RUNNER_SOCKET = "runner.sock"

@@ -11,6 +11,7 @@ Framework = Literal[
 ]  # fmt: skip
 Scope = Literal["read", "search", "edit", "execute", "web", "agent", "todo"]
 Severity = Literal["error", "warning", "notice"]
+ProposalKind = Literal["change-proposal", "delete-proposal"]
 
 
 class InitParams(TypedDict, total=False):
@@ -240,31 +241,50 @@ class Event(TypedDict):
     data: dict[str, Any]
 
 
-class StagedChange(TypedDict):
+class StagedEntry(TypedDict):
+    """`expires` is in RFC 3339 form."""
+
     sid: str
     agent: str
     path: str
-    kind: str
+    kind: ProposalKind
     bytes: int
     rationale: str
-    expires: float | str
+    expires: str
 
 
-class StagedDetail(StagedChange):
+class StagedDiff(StagedEntry):
+    """A `stale` change can only be rejected: its file has changed since."""
+
+    stale: bool
     diff: str
 
 
 class StagedList(TypedDict):
-    staged: list[StagedChange]
+    staged: list[StagedEntry]
 
 
-class AppliedChange(TypedDict):
+class Receipt(TypedDict):
+    sid: NotRequired[str | None]
     agent: str
     path: str
+    kind: ProposalKind
+    base_sha256: str
+    new_sha256: str
+    bytes: int
+    gates: list[str]
+    staged: bool
     written: bool
+    expires: NotRequired[str | None]
 
 
-class LedgerResult(TypedDict):
+class Rejected(TypedDict):
+    sid: str
+    agent: str
+    path: str
+
+
+class Verdict(TypedDict):
     ok: bool
     rows: int
     findings: list[Finding]
@@ -276,7 +296,7 @@ class LaunchParams(TypedDict):
     args: NotRequired[Sequence[str]]
 
 
-class LaunchResult(TypedDict):
+class Launch(TypedDict):
     """`env` holds additions to the caller's environment."""
 
     argv: list[str]

@@ -1,38 +1,56 @@
 """The daemon's methods in a child process, which has this process's rights and ends with it."""
 
+from __future__ import annotations
+
 import contextlib
-import subprocess
-import threading
-from collections.abc import Mapping
-from typing import Any
+import os
 
 from agentteams_client import messages
-from agentteams_client.connection import see_log
 from agentteams_client.errors import Unreachable
-from agentteams_client.lifecycle import spawn
+from agentteams_client.rendezvous import DAEMON
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
 
 
 class StdioServer:
     def __init__(self, home: str) -> None:
-        self._home = home
-        self._process = spawn(home, "--stdio", pipes=subprocess.PIPE)
+        (its_input, requests), (replies, its_output) = os.pipe(), os.pipe()
+        # Not `subprocess`: the child's start-up is most of a command's time, and would wait for
+        # that import. Its own session keeps Ctrl-C from cutting a commit short.
+        self._pid = os.posix_spawn(
+            DAEMON[0],
+            [*DAEMON, "--stdio"],
+            {**os.environ, "AGENTTEAMS_HOME": home},
+            file_actions=[
+                (os.POSIX_SPAWN_DUP2, its_input, 0),
+                (os.POSIX_SPAWN_DUP2, its_output, 1),
+            ],
+            setsid=True,
+        )
+        os.close(its_input)
+        os.close(its_output)
+        self._requests, self._replies = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
+        import threading
+
         self._turn = threading.Lock()
 
     def call(self, method: str, params: Mapping[str, Any]) -> Any:
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests and replies
         with self._turn:
             with contextlib.suppress(BrokenPipeError):
-                requests.write(messages.request(method, params) + b"\n")
-                requests.flush()
-            reply = replies.readline()
+                self._requests.write(messages.request(method, params) + b"\n")
+                self._requests.flush()
+            reply = self._replies.readline()
         if not reply.endswith(b"\n"):
-            raise Unreachable(
-                f"`agentteamsd --stdio` ended with status {self._process.wait()} "
-                f"before it answered. {see_log(self._home)}"
-            )
+            raise Unreachable("`agentteamsd --stdio` ended before it answered.")
         return messages.result_of(reply)
 
     def close(self) -> None:
         """End its input, and wait for it to finish what it was doing."""
-        self._process.communicate()
+        with contextlib.suppress(BrokenPipeError):
+            self._requests.close()
+        with self._replies:
+            self._replies.read()
+        os.waitpid(self._pid, 0)

@@ -6,8 +6,7 @@ import sys
 from pathlib import Path
 
 from agentteams_client.errors import ClientError
-from agentteams_client.lifecycle import DAEMON
-from agentteams_client.rendezvous import SOCKET
+from agentteams_client.rendezvous import DAEMON, SOCKET
 
 TEMPLATES = Path(__file__).with_name("units")
 UNITS = ("agentteamsd.socket", "agentteamsd.service")

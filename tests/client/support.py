@@ -36,9 +36,9 @@ def agent_text(tools, description="Does one job."):
 
 
 class User:
-    def __init__(self, root):
+    def __init__(self, root, home):
         self.root = root
-        self.home = root / "home"
+        self.home = home
         self.project = root / "project"
         self.agents = self.project / ".github" / "agents"
         self.env = {
@@ -104,9 +104,17 @@ def read_screen(screen, until=None):
 
 
 @pytest.fixture
-def user():
+def user(shared_daemon, tmp_path):
+    user = User(tmp_path.resolve(), shared_daemon.home)
+    yield user
+    Client(user.home).unwatch(user.project)
+
+
+@pytest.fixture
+def lone_user():
+    """One whose daemon is not running yet, and may be stopped."""
     # Not tmp_path: a socket's path must be short.
     with tempfile.TemporaryDirectory(prefix="cli-") as root:
-        user = User(Path(root).resolve())
+        user = User(Path(root).resolve(), Path(root).resolve() / "home")
         yield user
         Client(user.home).stop_daemon()

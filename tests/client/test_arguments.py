@@ -14,7 +14,7 @@ from tests.client.support import ROOT
 
 PARSED = {
     "sync --check": ("sync", {"check": True}),
-    "--json staged --no-daemon show abc": ("staged show", {"sid": "abc"}),
+    f"--json staged --no-daemon show {'a' * 32}": ("staged show", {"sid": "a" * 32}),
     "--project / sync --description b.json": ("sync", {"description": "b.json"}),
     "audit team --project=/": ("audit", {"dir": "team"}),
     "init --targets=Claude,codex": ("init", {"targets": ["claude", "codex"]}),
@@ -39,6 +39,7 @@ REFUSED = {
     "resolve --framework claud": "Did you mean `claude`?",
     "staged": "list, show, apply, reject",
     "staged show": "needs SID",
+    "staged show abc": "`staged list` prints them",
     "launch claude --resume": "after `--`",
     "watch --no-daemon": "needs the daemon",
     "unwatch --no-daemon": "needs the daemon",
@@ -76,7 +77,8 @@ def test_the_search_for_a_brief_stops_at_a_git_root(tmp_path):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_example_in_the_help_is_valid(name):
     for example in COMMANDS[name].examples:
-        assert parse(shlex.split(example.partition(" > ")[0])).command.name == name
+        words = shlex.split(example.partition(" > ")[0].replace("SID", "0" * 32))
+        assert parse(words).command.name == name
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.client.support import agent_text, read_screen
+from tests.support import SWITCH
 
 
 def test_a_first_session_says_what_happened_and_what_comes_next(user):
@@ -29,7 +30,8 @@ def test_a_first_session_says_what_happened_and_what_comes_next(user):
     assert "wrote .claude/agents/reviewer.md" in user.cli("undo").stdout
 
 
-def test_check_exits_1_on_drift_and_needs_no_daemon(user):
+def test_check_exits_1_on_drift_and_needs_no_daemon(lone_user):
+    user = lone_user
     drift = user.cli("sync", "--check", "--no-daemon", status=1).stdout
     assert "would write .claude/agents/reviewer.md" in drift
     assert "Next: agentteams sync" in drift
@@ -39,7 +41,7 @@ def test_check_exits_1_on_drift_and_needs_no_daemon(user):
 
 
 def test_the_printed_approval_works_from_anywhere(user):
-    user.write_brief(write_policy="orchestrator-only")
+    user.write_brief(**SWITCH)
     user.cli("sync")
     user.write_brief()
     held = user.cli("sync", "--project", "project", cwd=user.root, status=1).stdout
@@ -92,7 +94,8 @@ def test_colour_is_for_terminals_and_files_cannot_use_it(user):
     assert "\x1b" not in user.cli("sync", "--dry-run").stdout
 
 
-def test_a_long_wait_shows_progress_and_ctrl_c_is_quiet(user):
+def test_a_long_wait_shows_progress_and_ctrl_c_is_quiet(lone_user):
+    user = lone_user
     pid = user.json("daemon", "start")["pid"]
     screen, tty = pty.openpty()
     os.kill(pid, signal.SIGSTOP)
@@ -116,7 +119,8 @@ def test_a_closed_pipe_is_quiet(user):
     os.close(writer)
 
 
-def test_events_follow_a_save_and_end_with_the_daemon(user):
+def test_events_follow_a_save_and_end_with_the_daemon(lone_user):
+    user = lone_user
     user.cli("watch")
     with (
         user.start("agentteams", "events", "--json") as machine,
@@ -149,7 +153,7 @@ def test_schema_describes_the_brief(user):
 
 
 def test_launch_becomes_the_host(user):
-    user.write_brief(write_policy="orchestrator-only")
+    user.write_brief(**SWITCH)
     user.cli("sync")
     host = user.root / "bin" / "claude"
     host.parent.mkdir()

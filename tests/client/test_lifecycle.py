@@ -28,6 +28,11 @@ sys.exit(main())
 """
 
 
+@pytest.fixture
+def user(lone_user):
+    return lone_user
+
+
 def test_status_and_stop_never_start_a_daemon(user):
     assert "not running" in user.cli("daemon", "status", status=3).stderr
     assert user.json("daemon", "stop") == {"stopped": False}

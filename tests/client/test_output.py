@@ -11,7 +11,7 @@ from agentteams_client.cli.terminal import Terminal
 
 def finding(path="a.md", severity="warning", code="lost", message="It is lost.", line=3):
     fields = {"code": code, "severity": severity, "path": path, "line": line}
-    return {**fields, "message": message, "fix": "Mend it."}
+    return {**fields, "message": message, "fix": "Mend it.", "subject": None}
 
 
 def shown(findings, **options):
@@ -23,6 +23,15 @@ def shown(findings, **options):
 def test_a_finding_has_place_cause_and_fix_and_is_shown_once():
     expected = ["a.md:3: warning: It is lost. [lost]", "  fix: Mend it."]
     assert shown([finding(), finding()]) == expected
+
+
+def test_the_text_at_fault_is_named_where_the_message_leaves_it_out():
+    findings = [finding() | {"subject": subject} for subject in ("serach", "x" * 99, "lost")]
+    assert shown(findings)[:3] == [
+        "a.md:3: warning: `serach`: It is lost. [lost]",
+        f"a.md:3: warning: `{'x' * 60}...`: It is lost. [lost]",
+        "a.md:3: warning: It is lost. [lost]",
+    ]
 
 
 def test_repeats_are_folded_and_never_bury_an_error():

@@ -8,6 +8,11 @@ from agentteams_client.rendezvous import SOCKET
 from tests.client.support import ROOT, SCRIPTS, TIMEOUT, program
 
 
+@pytest.fixture
+def user(lone_user):
+    return lone_user
+
+
 def verify(user, units):
     runtime = user.root / "run"
     runtime.mkdir(mode=0o700)

@@ -1,1 +1,1 @@
-from tests.client.support import user  # noqa: F401
+from tests.client.support import lone_user, user  # noqa: F401

@@ -2,6 +2,7 @@ import pytest
 
 from tests.client.support import agent_text
 from tests.editors.editor import Editor
+from tests.support import SWITCH
 
 MISSPELT_BRIEF = '{"name": "é🙂\u2028", "write-policy": "orchestrator-only"}\r\n'
 UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -17,9 +18,12 @@ def test_diagnostics_follow_the_unsaved_text_and_nothing_is_written(user, editor
     before = user.files()
     path = user.agents / "new agent.agent.md"
     found = editor.type(path, agent_text("read, no-such-tool"))
-    (lost,) = [each for each in found if "no-such-tool" in each["message"]]
-    assert lost["range"]["start"]["line"] == 2
-    assert "no-such-tool" not in str(editor.type(path, agent_text("read")))
+    (lost,) = [each for each in found if each["code"] == "unknown-tool"]
+    assert lost["range"] == {
+        "start": {"line": 2, "character": 14},
+        "end": {"line": 2, "character": 26},
+    }
+    assert editor.type(path, agent_text("read")) == []
     assert editor.type(user.project / "README.md", "# Hello\n") == []
     assert user.files() == before
 
@@ -42,7 +46,7 @@ def test_hover_tells_what_the_agent_can_do_under_the_brief_as_it_is_now(user, ed
     path = user.agents / "reviewer.agent.md"
     editor.type(path, agent_text("read, edit"))
     assert "**claude**: can write" in editor.ask("hover", path)["contents"]["value"]
-    user.write_brief(write_policy="orchestrator-only")
+    user.write_brief(**SWITCH)
     assert "**claude**: cannot write" in editor.ask("hover", path)["contents"]["value"]
 
 
@@ -69,20 +73,22 @@ def test_a_generated_file_warns_and_leads_to_its_source(user, editor):
     assert editor.ask("definition", path)["uri"] == (user.agents / "reviewer.agent.md").as_uri()
 
 
-def test_it_needs_no_brief_and_outlives_the_daemon(user, editor):
-    (user.project / "brief.json").unlink()
-    path, broken = user.agents / "reviewer.agent.md", "---\ntools: [read\n---\n"
-    found = editor.type(path, broken)
-    assert found
-    assert user.json("daemon", "stop") == {"stopped": True}
-    assert editor.type(path, broken) == found
+def test_it_needs_no_brief_and_outlives_the_daemon(lone_user):
+    (lone_user.project / "brief.json").unlink()
+    path, broken = lone_user.agents / "reviewer.agent.md", "---\ntools: [read\n---\n"
+    with Editor(lone_user) as editor:
+        found = editor.type(path, broken)
+        assert found
+        assert lone_user.json("daemon", "stop") == {"stopped": True}
+        assert editor.type(path, broken) == found
 
 
-def test_a_daemon_that_cannot_start_is_reported_once(user, editor):
-    user.home.mkdir()
-    user.home.chmod(0o777)
-    for text in ("a", "ab"):
-        assert editor.type(user.agents / "reviewer.agent.md", text) == []
-    user.home.chmod(0o700)
+def test_a_daemon_that_cannot_start_is_reported_once(lone_user):
+    lone_user.home.mkdir()
+    lone_user.home.chmod(0o777)
+    with Editor(lone_user) as editor:
+        for text in ("a", "ab"):
+            assert editor.type(lone_user.agents / "reviewer.agent.md", text) == []
+    lone_user.home.chmod(0o700)
     (message,) = editor.messages
     assert "Other users can write" in message["params"]["message"]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.client.support import ROOT, documented, program
+from tests.support import SWITCH
 
 pytestmark = pytest.mark.hosts
 
@@ -37,7 +38,7 @@ def test_the_node_example(user):
     shutil.copytree(ROOT / "examples" / "node", example, ignore=lambda *_: ["node_modules"])
     # The tester's own environment, which may say where npm finds packages.
     user.run(program("npm"), "install", "--ignore-scripts", "--no-audit", cwd=example, env=None)
-    user.write_brief(write_policy="orchestrator-only")
+    user.write_brief(**SWITCH)
     lines = user.run(node, "client.js", user.project, cwd=example).stdout.splitlines()
     assert [line for line in lines if not line.startswith("event")] == [
         "write policy: on",

@@ -9,6 +9,7 @@ import yaml
 
 from tests.client.support import documented, program
 from tests.editors.editor import Editor
+from tests.support import SWITCH
 
 
 def recipe(heading, language):
@@ -17,7 +18,7 @@ def recipe(heading, language):
 
 def test_curl(user):
     program("curl")
-    user.write_brief(write_policy="orchestrator-only")
+    user.write_brief(**SWITCH)
     reply = user.run("sh", "-ec", recipe("curl", "sh")).stdout.splitlines()[-1]
     assert json.loads(reply)["result"]["enabled"] is True
 
@@ -48,7 +49,7 @@ def test_the_pre_commit_entry_fails_on_drift(user):
 
 
 def test_ci_passes_a_synced_team_and_reports_a_planted_writer(user):
-    user.write_brief(write_policy="orchestrator-only")
+    user.write_brief(**SWITCH)
     user.cli("sync", "--no-daemon")
     user.env["AGENTTEAMS_HOME"] = str(user.root / "another-machine")
     user.run("sh", "-ec", recipe("CI", "sh"))

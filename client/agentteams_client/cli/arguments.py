@@ -10,6 +10,7 @@ from agentteams_client.cli.grammar import (
     FOLDER,
     LIST,
     REST,
+    SID,
     Command,
     Invocation,
     Option,
@@ -123,6 +124,8 @@ def _read(command: Command, words: list[str], after_dashes: list[str]) -> dict[s
 def _value(command: Command, option: Option, text: str) -> str | list[str]:
     if not text:
         raise UsageError(f"A value is missing: {option.spelling}.", command.name)
+    if option.value == SID and (len(text) != 32 or text.strip("0123456789abcdef")):
+        raise UsageError(f"`{text}` is not an id; `staged list` prints them in full.", command.name)
     if not option.choices:
         return text
     items = [item.strip() for item in text.split(",")] if option.value == LIST else [text]

@@ -2,7 +2,7 @@
 
 from agentteams_client.cli import actions, views
 from agentteams_client.cli.actions import rpc
-from agentteams_client.cli.grammar import FILE, FOLDER, LIST, REST, Command, Option
+from agentteams_client.cli.grammar import FILE, FOLDER, LIST, REST, SID, Command, Option
 
 FRAMEWORKS = (
     "copilot-vscode", "copilot-cli", "claude", "goose", "codex", "gemini", "opencode", "cursor",
@@ -39,7 +39,7 @@ _TRANSFER = (
 )
 _ALL = Option("--all", "", "every watched project (the default outside a project)")
 _TEAM = Option("dir", FOLDER, "one folder of agents (default: every team in the project)")
-_SID = Option("sid", "SID", "the change's id, from `staged list`", required=True)
+_SID = Option("sid", SID, "the change's id, from `staged list`", required=True)
 
 SECTIONS = {
     "Keep a team rendered": (

@@ -34,6 +34,7 @@ def show_event(run: Invocation, event: Event) -> None:
             announce("files are in conflict" if data["conflicts"] else "no conflicts")
             show_paths(out, ("yellow", "conflict"), data["conflicts"])
         case "staged":
-            announce("staged: " + ", ".join(f"{key} {value}" for key, value in data.items()))
+            whose = f" ({data['agent']}: {data['path']})" if "path" in data else ""
+            announce(f"{data['status']} {data['sid']}{whose}")
         case "progress" if out.verbose:
             announce(" ".join(filter(None, (data["stage"], data.get("framework")))))

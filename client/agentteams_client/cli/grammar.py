@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FOLDER = "DIR"
 FILE = "FILE"
 LIST = "A,B"
+SID = "SID"
 REST = "ARGS"
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from agentteams_client.cli.findings import show_findings
 from agentteams_client.cli.terminal import Terminal, count
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from agentteams_client.cli.terminal import Span
 
 PATHS_SHOWN = 8
+SCOPE_COUNT = 7
 STATES = {
     "ok": ("green", "watched, up to date"),
     "unwatched": ("dim", "not watched"),
@@ -57,6 +60,8 @@ def init(run: Invocation, result: shapes.InitResult) -> None:
         ", ".join(result["targets"]) or "no host yet",
     )
     show_paths(run.out, ("green", "wrote"), result["written"])
+    if not result["written"]:
+        run.out.line("The brief was complete already, so nothing changed.")
     next_step(run.out, run.suggest("watch"), "renders the team now and after every save")
 
 
@@ -115,7 +120,10 @@ def _teams(run: Invocation, teams: dict[str, shapes.TeamResult]) -> None:
     for team in teams.values():
         if team["diff"]:
             out.diff(team["diff"])
-    show_findings(out, (finding for team in teams.values() for finding in team["findings"]))
+    # Notices tell how the files come out, which is no news when none changes or in a check.
+    changed = any(team["written"] or team["removed"] for team in teams.values())
+    findings = (finding for team in teams.values() for finding in team["findings"])
+    show_findings(out, findings, notices=changed and not run.params.get("check"))
     for name, team in teams.items():
         out.line(("bold", name), ": ", _tally(team, wanted))
         show_paths(out, ("green", "would write" if wanted else "wrote"), team["written"])
@@ -126,6 +134,8 @@ def _teams(run: Invocation, teams: dict[str, shapes.TeamResult]) -> None:
             show_paths(out, ("dim", "backup"), team["backups"])
     if run.params.get("dry_run"):
         out.line("This was a dry run: nothing was written.")
+    elif run.params.get("overwrite") and any(team["backups"] for team in teams.values()):
+        out.line("What was replaced is kept: ", ("cyan", run.suggest("undo")), " brings it back.")
 
 
 def _tally(team: shapes.TeamResult, wanted: bool) -> str:
@@ -164,7 +174,7 @@ def status(run: Invocation, result: shapes.Status) -> None:
         elif project["conflicts"]:
             command = run.suggest("sync --overwrite", project["project"])
             next_step(out, command, "replaces files in conflict, after a backup")
-        elif not project["watched"]:
+        elif not project["watched"] and os.path.isdir(project["project"]):
             next_step(out, run.suggest("watch", project["project"]), "keeps it rendered")
 
 
@@ -172,11 +182,13 @@ def audit(run: Invocation, result: shapes.AuditResult) -> None:
     out, agents = run.out, result["agents"]
     if agents or result["builtins"]:
         titles = ("AGENT", "HOST", "WRITES", "ENFORCED", "SCOPES", "NOTE")
-        rows = [_audit_row(agent) for agent in (*agents, *result["builtins"])]
+        everyone = [*agents, *result["builtins"]]
+        hosts = list(dict.fromkeys(agent["framework"] for agent in everyone))
+        rows = map(_audit_row, sorted(everyone, key=lambda agent: hosts.index(agent["framework"])))
         out.table([[("bold", title) for title in titles], *rows])
         out.line()
     show_findings(out, result["findings"])
-    if not agents:
+    if not agents and not result["findings"]:
         out.line(f"No agents were found in {run.params.get('dir', run.project)}.")
     for framework in dict.fromkeys(agent["framework"] for agent in agents):
         team = [agent for agent in agents if agent["framework"] == framework]
@@ -195,7 +207,7 @@ def _audit_row(agent: shapes.AuditedAgent) -> list[Span]:
         agent["framework"],
         ("yellow", "yes") if agent["can_write"] else ("green", "no"),
         "yes" if agent["enforced"] else ("red", "no"),
-        ",".join(agent["scopes"]) or "none",
+        "all" if len(agent["scopes"]) == SCOPE_COUNT else ",".join(agent["scopes"]) or "none",
         "; ".join(filter(None, (agent["note"], granted))),
     ]
 
@@ -207,8 +219,13 @@ def sarif(run: Invocation, result: shapes.AuditResult) -> None:
 
 
 def preflight(run: Invocation, result: shapes.PreflightResult) -> None:
-    run.out.line("No write was denied." if result["probed"] else "There is no folder to probe yet.")
-    show_paths(run.out, ("green", "probed"), result["probed"])
+    if result["probed"]:
+        run.out.line("No write was denied.")
+        show_paths(run.out, ("green", "probed"), result["probed"])
+    elif folder := run.params.get("dir"):
+        run.out.line(f"Nothing was probed: there is no folder {folder}.")
+    else:
+        run.out.line("Nothing was probed: no host has a folder of agents here yet.")
 
 
 def preview(run: Invocation, result: shapes.PreviewResult) -> None:
@@ -229,35 +246,43 @@ def staged_list(run: Invocation, result: shapes.StagedList) -> None:
         return
     titles: list[Span] = [("bold", title) for title in ("SID", "AGENT", "KIND", "PATH", "WHY")]
     rows: list[list[Span]] = [
-        [change["sid"], change["agent"], change["kind"], change["path"], change["rationale"]]
+        [change["sid"], change["agent"], _verb(change), change["path"], change["rationale"]]
         for change in result["staged"]
     ]
     run.out.table([titles, *rows])
     next_step(run.out, run.suggest(f"staged show {result['staged'][0]['sid']}"), "shows its diff")
 
 
-def staged_show(run: Invocation, change: shapes.StagedDetail) -> None:
+def staged_show(run: Invocation, change: shapes.StagedDiff) -> None:
     run.out.table(
         [
             (("bold", "agent"), change["agent"]),
-            (("bold", change["kind"]), f"{change['path']} ({count(change['bytes'], 'byte')})"),
+            (("bold", _verb(change)), f"{change['path']} ({count(change['bytes'], 'byte')})"),
             (("bold", "why"), change["rationale"]),
-            (("bold", "expires"), str(change["expires"])),
+            (("bold", "expires"), change["expires"]),
         ]
     )
     run.out.diff(change["diff"])
-    next_step(run.out, run.suggest(f"staged apply {change['sid']}"), "or `staged reject`")
+    if change["stale"]:
+        purpose = "the file has changed since, so this cannot be applied"
+        next_step(run.out, run.suggest(f"staged reject {change['sid']}"), purpose)
+    else:
+        next_step(run.out, run.suggest(f"staged apply {change['sid']}"), "or `staged reject`")
 
 
-def staged_apply(run: Invocation, result: shapes.AppliedChange) -> None:
+def _verb(change: shapes.StagedEntry) -> str:
+    return "delete" if change["kind"] == "delete-proposal" else "write"
+
+
+def staged_apply(run: Invocation, result: shapes.Receipt) -> None:
     run.out.line(f"Applied {result['agent']}'s change to {result['path']}.")
 
 
-def staged_reject(run: Invocation, _: object) -> None:
-    run.out.line(f"Rejected {run.params['sid']}.")
+def staged_reject(run: Invocation, result: shapes.Rejected) -> None:
+    run.out.line(f"Rejected {result['agent']}'s change to {result['path']}.")
 
 
-def ledger(run: Invocation, result: shapes.LedgerResult) -> None:
+def ledger(run: Invocation, result: shapes.Verdict) -> None:
     show_findings(run.out, result["findings"])
     verdict = ("green", "intact") if result["ok"] else ("red", "damaged")
     run.out.line("The ledger is ", verdict, f" ({count(result['rows'], 'row')}).")
