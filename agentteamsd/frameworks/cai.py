@@ -10,7 +10,8 @@ from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import slug_of
 from agentteamsd.frameworks.reading import check_depth, reader, slugs_of, too_deep
 from agentteamsd.frameworks.rendering import Target
-from agentteamsd.frameworks.vocabulary import EVERYTHING, borrowed_abilities, comma_list
+from agentteamsd.frameworks.shapes import comma_list
+from agentteamsd.frameworks.vocabulary import EVERYTHING, borrowed_abilities
 from agentteamsd.frameworks.yaml_load import Malformed
 from agentteamsd.model.agent import (
     Agent,
@@ -35,6 +36,7 @@ class _Capabilities(msgspec.Struct, omit_defaults=True):
     # Our additions, which other readers ignore.
     abilities: list[str] | None = None
     unmapped_tools: tuple[str, ...] = ()
+    prompted_tools: tuple[str, ...] = ()
     mcp_tools: tuple[McpTool, ...] = ()
     mcp_servers: tuple[McpServer, ...] = ()
     delegates: list[str] | None = None
@@ -105,6 +107,8 @@ def _read_agent(path: str, entry: _Agent) -> Agent:
     native = entry.raw_front_matter | {"source_path": entry.source_path}
     if held.model_hint:
         native.setdefault("model", held.model_hint)
+    # The agentteams generator leaves Copilot's `agents` key among the raw ones.
+    delegates = comma_list(native.get("agents", "*")) if held.delegates is None else held.delegates
     body = entry.body_markdown
     if entry.invariant_core_markdown:
         body = f"{body.rstrip()}\n\n{entry.invariant_core_markdown}"
@@ -122,8 +126,9 @@ def _read_agent(path: str, entry: _Agent) -> Agent:
             Handoff(slug_of(it.to), it.label or "", it.prompt or "", bool(it.send))
             for it in entry.handoffs
         ),
-        delegates=None if held.delegates is None else slugs_of(held.delegates),
+        delegates=None if "*" in delegates else slugs_of(delegates),
         native=native,
+        modelled=("source_path", "disallowedTools", "agents"),
     )
 
 
@@ -138,12 +143,15 @@ def _read_tools(held: _Capabilities, disallowed: Any) -> Tools | None:
         finer = declared.abilities_for(held.abilities)
         abilities &= finer | (EVERYTHING - declared.abilities_for(scopes_of(finer)))
     unknown = tuple(scope for scope in scopes if not declared.abilities_for([scope]))
-    return Tools(abilities, held.mcp_tools, unmapped=held.unmapped_tools + unknown)
+    return Tools(
+        abilities, held.mcp_tools, None, held.unmapped_tools + unknown, held.prompted_tools
+    )
 
 
 def render(agent: Agent, context: Context) -> Rendering:
     target = Target(agent, context, "CAI", own=True)  # it has a place for every host's keys
-    native = target.overridden(target.native())
+    repeated = () if agent.framework is Framework.CAI else agent.modelled
+    native = target.overridden({k: v for k, v in agent.native.items() if k not in repeated})
     source_path = native.pop("source_path", None)
     model = native.get("model")
     held = _Capabilities(
@@ -156,6 +164,7 @@ def render(agent: Agent, context: Context) -> Rendering:
         held.tool_scopes = [scope.value for scope in Scope if scope in scopes]
         held.abilities = declared.words_for(agent.tools.abilities)
         held.unmapped_tools = agent.tools.unmapped
+        held.prompted_tools = agent.tools.prompted
         held.mcp_tools = agent.tools.mcp
     entry = _Agent(
         slug=agent.slug,

@@ -8,9 +8,10 @@ from agentteamsd.frameworks import front_matter, yaml_dump
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
 from agentteamsd.frameworks.powers import Tally, missing, strict_header, unreadable
-from agentteamsd.frameworks.reading import Source, markdown, reader, slugs_of, text_in
+from agentteamsd.frameworks.reading import Source, markdown, reader, slugs_of
 from agentteamsd.frameworks.rendering import Target
 from agentteamsd.frameworks.servers import connection, read_server
+from agentteamsd.frameworks.shapes import strings_in, text_in
 from agentteamsd.frameworks.vocabulary import (
     CLAUDE,
     COPILOT_FOLDED,
@@ -19,7 +20,6 @@ from agentteamsd.frameworks.vocabulary import (
     identifier,
     scopes_by_name,
     spell,
-    strings_in,
 )
 from agentteamsd.frameworks.yaml_load import BadSyntax, Document, Malformed, load
 from agentteamsd.model.agent import (
@@ -110,6 +110,7 @@ def read(path: str, text: str) -> Reading:
         message = f"{_TITLE} ignores `mcpServers` unless it is a list."
         source.warn("wrong-shape", "mcpServers", message, "Start each server with `- `.")
     servers = tuple(read_server(*entry) for entry in _server_entries(declared))
+    source.modelled += ("disallowedTools", "mcpServers") if servers else ("disallowedTools",)
     entries = _entries(source.take_tool_list()) if "tools" in source.values else ["*"]
     return source.agent(
         Framework.CLAUDE,
@@ -176,6 +177,7 @@ def _read_entry(source: Source, entry: str) -> frozenset[Ability]:
         edit = Edit(f"Change to {meant}", name, meant) if meant else None
         fix = f"Write `{meant}`." if meant else "Remove it."
         source.warn("misnamed-tool", "tools", message, fix, name, edit)
+        return frozenset()
     if "(" in entry and tool.scope is not Scope.AGENT:
         message = f"{_TITLE} ignores the pattern and grants the whole tool; no other host gets it."
         fix = "Limit the tool with permission rules in `.claude/settings.json`."
@@ -200,10 +202,12 @@ def _read_delegates(entries: list[str]) -> tuple[str, ...] | None:
 
 def render(agent: Agent, context: Context) -> Rendering:
     target = Target(agent, context, _TITLE, own=agent.framework is Framework.CLAUDE)
-    fields: dict[str, Any] = {"name": agent.slug, "description": target.description()}
+    fields: dict[str, Any] = {"name": target.name(), "description": target.description()}
     fields |= target.native()
     if (entries := _render_tools(target)) is not None:
         fields["tools"] = ", ".join(entries) or []
+    elif agent.delegates == () and not target.own:
+        fields["disallowedTools"] = "Agent"
     if servers := _render_servers(target, fields.get("mcpServers")):
         fields["mcpServers"] = servers
     fields = target.overridden(fields)
@@ -216,7 +220,7 @@ def _render_tools(target: Target) -> list[str] | None:
     agent = target.agent
     entries = target.spelled()
     if agent.tools is None or entries == ["*"]:
-        if agent.delegates is not None:
+        if agent.delegates:
             target.unenforced("agents", f"{_TITLE} limits delegates only in a list of tools.")
         return None
     if entries is None:
@@ -326,7 +330,7 @@ def _header_as_host(text: str) -> tuple[Document, str | None] | None:
 
 
 def _quote_as_host(header: str) -> str:
-    """The host's second try: indent with spaces, and quote one-line values that hold YAML symbols."""
+    """The host's second try: indent with spaces, and quote one-line values with YAML symbols."""
 
     def quoted(entry: re.Match[str]) -> str:
         key, value = entry.groups()

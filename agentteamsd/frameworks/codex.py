@@ -7,10 +7,12 @@ from agentteamsd.frameworks import declared, toml_text
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
 from agentteamsd.frameworks.powers import Tally, missing, unknown_key, unreadable
-from agentteamsd.frameworks.reading import NotAnAgent, Source, reader, text_in
+from agentteamsd.frameworks.reading import NotAnAgent, Source, reader
 from agentteamsd.frameworks.rendering import Target
-from agentteamsd.frameworks.servers import connection, read_servers
+from agentteamsd.frameworks.servers import connection
+from agentteamsd.frameworks.shapes import mapping_in, text_in
 from agentteamsd.frameworks.vocabulary import (
+    EVERYTHING,
     READ_ONLY,
     WRITING_SCOPES,
     borrowed_abilities,
@@ -18,6 +20,7 @@ from agentteamsd.frameworks.vocabulary import (
 )
 from agentteamsd.frameworks.yaml_load import Malformed
 from agentteamsd.model.agent import (
+    ABILITIES,
     Ability,
     Agent,
     Framework,
@@ -78,11 +81,9 @@ def read(path: str, text: str) -> Reading:
         abilities = borrowed_abilities(source.values.pop("tools"))
         message = "Codex skips an agent that lists `tools`. The list is read here as its limit."
         source.warn("wrong-shape", "tools", message, "Remove it, and set `sandbox_mode`.", "tools")
-    mode = source.values.get("sandbox_mode", "workspace-write")
-    # A mode that Codex does not know is most likely a misspelt limit.
-    read_only = mode not in ("workspace-write", "danger-full-access")
-    tools = declared.tools_under_flag(abilities, read_only=read_only)
-    servers = read_servers(source.values.get("mcp_servers"))
+    tools = _read_tools(source.values, abilities)
+    servers = source.servers("mcp_servers")
+    source.modelled.append("sandbox_mode")
     if tools is not None:
         mcp = tuple(McpTool(server.name, None) for server in servers)
         tools = Tools(tools.abilities, mcp, tools.spelled, tools.unmapped)
@@ -91,20 +92,38 @@ def read(path: str, text: str) -> Reading:
     return source.agent(Framework.CODEX, name, body, tools, servers=servers, delegates=delegates)
 
 
+def _read_tools(values: dict[str, Any], abilities: frozenset[Ability] | None) -> Tools | None:
+    mode = values.get("sandbox_mode", "workspace-write")
+    # A mode that Codex does not know is most likely a misspelt limit.
+    read_only = mode not in ("workspace-write", "danger-full-access")
+    read_only |= values.get("default_permissions") == ":read-only"
+    switched_off: set[Ability] = set()
+    if mapping_in(values.get("features")).get("shell_tool") is False:
+        switched_off.add(Ability.SHELL)
+    if values.get("web_search") == "disabled":
+        switched_off |= ABILITIES[Scope.WEB]
+    if switched_off and not (abilities is None and read_only):
+        abilities = (EVERYTHING if abilities is None else abilities) - switched_off
+    return declared.tools_under_flag(abilities, read_only=read_only)
+
+
 def render(agent: Agent, context: Context) -> Rendering:
     target = Target(agent, context, _TITLE, own=agent.framework is Framework.CODEX)
-    fields: dict[str, Any] = {"name": agent.slug, "description": target.description()}
+    fields: dict[str, Any] = {"name": target.name(), "description": target.description()}
     fields |= target.accepted(_KEYS)
     if agent.tools is not None:
         target.spelled()
-        fields["sandbox_mode"] = "read-only" if declared.is_read_only(agent) else "workspace-write"
+        if declared.is_read_only(target, agent.tools):
+            fields["sandbox_mode"] = "read-only"
+        elif not target.own:
+            fields["sandbox_mode"] = "workspace-write"
         if not target.own:
             target.drop_outside_mcp_tools()
             message = "Codex does not enforce an agent's limits: it has its parent's sandbox."
             target.unenforced("tools", message)
     text = target.text()
     fields[_BODY] = text if text.strip() else target.description() + "\n"
-    if servers := target.servers():
+    if servers := target.servers(sse=False):
         fields["mcp_servers"] = {identifier(server.name): _definition(server) for server in servers}
     return target.done(declared.comments(target) + toml_text.dump(target.overridden(fields), _BODY))
 

@@ -7,22 +7,15 @@ from agentteamsd.frameworks import front_matter
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import slug_of, stem_of
 from agentteamsd.frameworks.powers import Tally, missing, strict_header, unreadable
-from agentteamsd.frameworks.reading import (
-    Source,
-    mappings_in,
-    markdown,
-    reader,
-    slugs_of,
-    text_in,
-)
+from agentteamsd.frameworks.reading import NotAnAgent, Source, markdown, reader, slugs_of
 from agentteamsd.frameworks.rendering import Target
-from agentteamsd.frameworks.servers import connection, read_servers
+from agentteamsd.frameworks.servers import connection
+from agentteamsd.frameworks.shapes import comma_list, mappings_in, text_in
 from agentteamsd.frameworks.vocabulary import (
     COPILOT,
     COPILOT_FOLDED,
     COPILOT_TOOL_SETS,
     abilities_of,
-    comma_list,
     scopes_by_name,
 )
 from agentteamsd.frameworks.yaml_load import Malformed
@@ -39,7 +32,8 @@ from agentteamsd.model.agent import (
 from agentteamsd.model.power import Power
 
 _TITLES = {Framework.COPILOT_VSCODE: "Copilot in VS Code", Framework.COPILOT_CLI: "Copilot CLI"}
-_SUFFIXES = (".agent.md", ".chatmode.md", ".md")
+_AGENT_SUFFIXES = (".agent.md", ".chatmode.md")
+_SUFFIXES = (*_AGENT_SUFFIXES, ".md")
 _INERT_KEYS = frozenset(
     {"model", "target", "user-invocable", "disable-model-invocation", "infer", "argument-hint"}
 )
@@ -47,6 +41,7 @@ _KEYS = _INERT_KEYS | {
     *("name", "description", "tools", "agents", "handoffs", "mcp-servers", "hooks", "skills"),
     "github",
 }
+_EDITOR_AGENTS = ("agent", "ask", "edit")  # built in, and so a valid end for a handoff
 _BODY_CHARACTERS = 30_000
 # Each name with the abilities that earn it. An alias comes before the single tools that it covers.
 _SPELLINGS = {
@@ -75,9 +70,20 @@ def _mcp_tool(name: str) -> McpTool | None:
     return McpTool(server, None if tool == "*" else tool)
 
 
+def _no_header() -> Malformed:
+    """VS Code loads such a file by its suffix and sets it no limit. The CLI skips it."""
+    fix = "Start it with `---`, a `description`, its `tools`, and `---` again."
+    return Malformed("This agent file has no header.", fix, 1)
+
+
 def _read(framework: Framework, path: str, text: str) -> Reading:
-    source, page = markdown(path, text, _KEYS)
-    servers = read_servers(source.values.get("mcp-servers"))
+    try:
+        source, page = markdown(path, text, _KEYS)
+    except NotAnAgent:
+        if path.endswith(_AGENT_SUFFIXES):
+            raise _no_header() from None
+        raise
+    servers = source.servers("mcp-servers")
     names = comma_list(source.take_tool_list()) if "tools" in source.values else ["*"]
     agents = comma_list(source.values.pop("agents", "*"))
     return source.agent(
@@ -129,7 +135,7 @@ def _read_handoffs(source: Source) -> tuple[Handoff, ...]:
 def _render(framework: Framework, agent: Agent, context: Context) -> Rendering:
     target = Target(agent, context, _TITLES[framework], own=agent.framework in _TITLES)
     in_editor = framework is Framework.COPILOT_VSCODE
-    fields: dict[str, Any] = {"name": agent.slug, "description": target.description()}
+    fields: dict[str, Any] = {"name": target.name(), "description": target.description()}
     if agent.tools is not None:
         fields["tools"] = _render_tools(target, agent.tools)
     if agent.delegates is not None:
@@ -142,7 +148,7 @@ def _render(framework: Framework, agent: Agent, context: Context) -> Rendering:
         fields["mcp-servers"] = (native if isinstance(native, dict) else {}) | {
             server.name: _definition(server) for server in servers
         }
-    if in_editor and (handoffs := target.handoffs()):
+    if in_editor and (handoffs := target.handoffs(_EDITOR_AGENTS if target.own else ())):
         fields["handoffs"] = [
             {"label": it.label or it.agent, "agent": it.agent, "prompt": it.prompt, "send": it.send}
             | dict(it.native)
@@ -191,7 +197,7 @@ def power(path: str, text: str) -> Power | None:
     except Malformed as fault:
         return unreadable(stem, fault)
     if header is None or _KEYS.isdisjoint(header[0].values):
-        return None
+        return unreadable(stem, _no_header()) if path.endswith(_AGENT_SUFFIXES) else None
     document, unloadable = header
     values = document.values
     tally = Tally(document)

@@ -6,8 +6,9 @@ from agentteamsd.frameworks import declared, front_matter
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
 from agentteamsd.frameworks.powers import Tally, strict_header, unreadable
-from agentteamsd.frameworks.reading import markdown, reader, text_in
+from agentteamsd.frameworks.reading import markdown, reader
 from agentteamsd.frameworks.rendering import Target
+from agentteamsd.frameworks.shapes import text_in
 from agentteamsd.frameworks.vocabulary import READ_ONLY, WRITING_SCOPES, borrowed_abilities
 from agentteamsd.frameworks.yaml_load import Malformed
 from agentteamsd.model.agent import Agent, Framework, Scope, scopes_of
@@ -31,15 +32,16 @@ def read(path: str, text: str) -> Reading:
     source.lines.setdefault("tools", source.lines.get("readonly", 1))
     tools = declared.tools_under_flag(abilities, read_only=read_only)
     delegates = declared.delegates_in(page.header_text)
+    source.modelled.append("readonly")
     return source.agent(Framework.CURSOR, name, page.body, tools, delegates=delegates)
 
 
 def render(agent: Agent, context: Context) -> Rendering:
     target = Target(agent, context, _TITLE, own=agent.framework is Framework.CURSOR)
-    fields: dict[str, Any] = {"name": agent.slug, "description": target.description()}
+    fields: dict[str, Any] = {"name": target.name(), "description": target.description()}
     fields |= target.native()
     if agent.tools is not None:
-        fields["readonly"] = declared.is_read_only(agent)
+        fields["readonly"] = declared.is_read_only(target, agent.tools)
         if not target.own:
             target.spelled()
             target.drop_mcp_tools(target.mcp_tools())

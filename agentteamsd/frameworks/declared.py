@@ -9,8 +9,9 @@ from collections.abc import Iterable
 
 from agentteamsd.frameworks.reading import slugs_of
 from agentteamsd.frameworks.rendering import Target
-from agentteamsd.frameworks.vocabulary import READ_ONLY, comma_list
-from agentteamsd.model.agent import ABILITIES, Ability, Agent, Scope, Tools
+from agentteamsd.frameworks.shapes import comma_list
+from agentteamsd.frameworks.vocabulary import READ_ONLY
+from agentteamsd.model.agent import ABILITIES, Ability, Scope, Tools
 
 _TOOLS = "# agentteams-declared-tools:"
 _DELEGATES = "# agentteams-declared-delegates:"
@@ -25,10 +26,18 @@ _LEADING_COMMENTS = re.compile(r"(?:#.*\n)*")
 def comments(target: Target) -> str:
     text = ""
     if target.agent.tools is not None:
-        text = f"{_TOOLS} {', '.join(words_for(target.agent.tools.abilities)) or 'none'}\n"
+        text = f"{_TOOLS} {', '.join(words_for(_held(target.agent.tools))) or 'none'}\n"
     if (delegates := target.delegates()) is not None:
         text += f"{_DELEGATES} {', '.join(delegates)}".rstrip() + "\n"
+        if not target.own:
+            target.unenforced("agents", f"{target.host} does not limit whom an agent delegates to.")
     return text
+
+
+def _held(tools: Tools) -> frozenset[Ability]:
+    """These hosts edit a notebook as any other file, so that ability alone earns nothing."""
+    lone = () if Ability.EDIT in tools.abilities else (Ability.EDIT_NOTEBOOK,)
+    return tools.abilities.difference(lone)
 
 
 def words_for(abilities: frozenset[Ability]) -> list[str]:
@@ -60,9 +69,11 @@ def delegates_in(text: str) -> tuple[str, ...] | None:
     return None if names is None else slugs_of(names)
 
 
-def is_read_only(agent: Agent) -> bool:
+def is_read_only(target: Target, tools: Tools) -> bool:
     """For a host whose one limit is a read-only flag."""
-    return agent.tools is not None and agent.tools.abilities.isdisjoint(ABILITIES[Scope.EDIT])
+    held = _held(tools)
+    target.drop_abilities(held)
+    return held.isdisjoint(ABILITIES[Scope.EDIT])
 
 
 def tools_under_flag(declared: frozenset[Ability] | None, *, read_only: bool) -> Tools | None:

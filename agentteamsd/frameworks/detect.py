@@ -15,6 +15,7 @@ _BY_FOLDER = {host.folder: host.framework for host in reversed(list(HOSTS.values
     ".opencode/agent": Framework.OPENCODE,
 }
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*---(.*?)\n---", re.DOTALL)
+_RECIPE = rb'^(?:instructions|prompt|recipe):|^[ \t]*"instructions": *"'
 # What only one host's headers hold, most telling first.
 _MARKS = {
     Framework.GEMINI: (
@@ -43,10 +44,21 @@ def detect(folder: str, files: Mapping[str, File]) -> Framework | None:
     if any(posixpath.basename(path) == "team.cai.json" for path in files):
         return Framework.CAI
     votes = Counter(filter(None, (_vote(path, file.content) for path, file in files.items())))
-    ranked = votes.most_common(2)
-    if not ranked or (len(ranked) == 2 and ranked[0][1] == ranked[1][1]):
-        return None
-    return ranked[0][0]
+    match votes.most_common(2):
+        case []:
+            return Framework.CLAUDE if _are_plain_agents(files) else None
+        case [(_, most), (_, next_most)] if most == next_most:
+            return None
+        case ranked:
+            return ranked[0][0]
+
+
+def _are_plain_agents(files: Mapping[str, File]) -> bool:
+    """Headers that name no tool mean the same to every host."""
+    pages = (_HEADER.match(file.content) for path, file in files.items() if path.endswith(".md"))
+    headers = [page[1] for page in pages if page]
+    names_tools = any(re.search(rb"\ntools:(?! *\[ *\])", header) for header in headers)
+    return not names_tools and any(b"\ndescription:" in header for header in headers)
 
 
 def _vote(path: str, content: bytes) -> Framework | None:
@@ -54,7 +66,7 @@ def _vote(path: str, content: bytes) -> Framework | None:
         return Framework.COPILOT_VSCODE
     if path.endswith(".toml") and b"developer_instructions" in content:
         return Framework.CODEX
-    if path.endswith((".yaml", ".yml")) and re.search(rb"(?m)^(?:instructions|prompt):", content):
+    if path.endswith((".yaml", ".yml", ".json")) and re.search(_RECIPE, content, re.MULTILINE):
         return Framework.GOOSE
     if path.endswith(".md") and (header := _HEADER.match(content)):
         for framework, mark in _MARKS.items():

@@ -5,10 +5,15 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from agentteamsd.frameworks import yaml_dump
-from agentteamsd.frameworks.yaml_load import BadSyntax, Document, Malformed, load
+from agentteamsd.frameworks.yaml_load import BadSyntax, Document, Malformed, Repeat, load
 from agentteamsd.model.value import Value
 
 _OPENING = re.compile(r"\s*^---[ \t]*$", re.MULTILINE)
+# A licence comment, or the code fence of the chat reply that the file was pasted from.
+_LATE_OPENING = re.compile(
+    r"\s*+(?:<!--(?>.*?-->)\s*+)*+(?:(?P<fence>`{3,}+)[\w-]*+\s*+)?^---[ \t]*$(?=\n[\w-]+:)",
+    re.MULTILINE | re.DOTALL,
+)
 _CLOSING = re.compile(r"\n---[ \t]*(?:\n|\Z)")
 _KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?:[ \t]|$)")
 _FIRST_KEY = re.compile(r"\s*(?:-+\s*)?(?:name|description|tools)[ \t]*:")
@@ -24,14 +29,14 @@ class Page(Value, frozen=True):
     header_text: str
     body: str
     body_line: int
-    late: bool  # blank lines come first, so the hosts see no header
+    late: bool  # something else comes first, so the hosts see no header
     repaired: bool  # the header is no valid YAML as it stands
     unquoted: Mapping[str, str]  # key -> text that is no valid YAML, taken as it stands
 
 
 def parse(text: str, known: Collection[str]) -> Page | None:
     """None if there is no header. `known` keys end a broken description. Raises `Malformed`."""
-    opening = _OPENING.match(text)
+    opening = _OPENING.match(text) or _LATE_OPENING.match(text)
     if opening is None:
         if not text or text.isspace():
             raise Malformed("The file is empty.", "Write the agent, or delete the file.", 1)
@@ -47,6 +52,8 @@ def parse(text: str, known: Collection[str]) -> Page | None:
     header_text = text[start : closing.start() + 1]
     body = text[closing.end() :].lstrip("\n")
     body_line = text.count("\n", 0, len(text) - len(body)) + 1
+    if opening.lastgroup and body.rstrip().endswith(f"\n{opening['fence']}"):
+        body = body.rstrip().removesuffix(opening["fence"])
     unquoted: dict[str, str] = {}
     try:
         header, repaired = load(header_text, first_line), False
@@ -82,10 +89,10 @@ def _repair(
     """Read each entry by itself, and take as text those that hold prose or a list of names."""
     values: dict[str, Any] = {}
     lines: dict[str, int] = {}
-    repeated: list[tuple[str, int]] = []
+    repeated: list[Repeat] = []
     for key, line, entry in _entries(untabbed(text), first_line, known, fault):
         if key in values:
-            repeated.append((key, line))
+            repeated.append(Repeat(key, line, key))
         lines[key] = line
         try:
             parsed = load("\n".join(entry) + "\n", line)
@@ -97,11 +104,11 @@ def _repair(
             continue
         first = entry[0].partition(":")[2].strip()
         rest = "\n".join(part.strip() for part in entry[1:]).rstrip()
-        if rest and key.lower() != "description":
+        if rest and key.lower() != "description" and (key in known or _LIMIT_KEY.match(entry[0])):
             raise fault
         if hidden := _LIMIT_KEY.search(rest):
-            cause = "This line may be a limit on the agent, or part of its description."
-            fix = "Put the description in quotes, and start each key at the margin as `key: value`."
+            cause = f"This line may be a limit on the agent, or part of its {key}."
+            fix = f"Put the {key} in quotes, and start each key at the margin as `key: value`."
             raise Malformed(cause, fix, line + 1 + rest.count("\n", 0, hidden.start()))
         if _LIMIT_KEY.match(entry[0]) and not _is_list_of_names(first):
             raise Malformed(fault.cause, fault.fix, line)

@@ -7,12 +7,12 @@ from agentteamsd.frameworks import front_matter
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import ascii_name, stem_of
 from agentteamsd.frameworks.powers import Tally, missing, strict_header, unknown_key, unreadable
-from agentteamsd.frameworks.reading import Source, markdown, reader, text_in
+from agentteamsd.frameworks.reading import Source, markdown, reader
 from agentteamsd.frameworks.rendering import Target
-from agentteamsd.frameworks.servers import connection, read_servers
+from agentteamsd.frameworks.servers import connection
+from agentteamsd.frameworks.shapes import comma_list, text_in
 from agentteamsd.frameworks.vocabulary import (
     abilities_of,
-    comma_list,
     identifier,
     scopes_by_name,
     spell,
@@ -54,6 +54,7 @@ _SPELLINGS = {
     Ability.WEB_SEARCH: "google_web_search",
     Ability.TODO: "write_todos",
 }
+_PLACEHOLDER = re.compile(r"\$\{(?!(?:query|cliVersion|activeModel|today)\})\w+\}", re.ASCII)
 _MCP_NAME = re.compile(r"mcp_([A-Za-z0-9.:-]+)_(\*|[A-Za-z0-9_.:-]*[A-Za-z0-9][_.:-]*+)")
 
 
@@ -78,7 +79,8 @@ def read(path: str, text: str) -> Reading:
         message = f"{_TITLE} skips an agent whose `tools` is no list."
         source.warn("wrong-shape", "tools", message, "Put the names in square brackets.", "tools")
     name = source.take_text("name", required=True).strip() or stem_of(path, ".md")
-    servers = read_servers(source.values.get("mcp_servers"))
+    servers = source.servers("mcp_servers")
+    source.modelled += ("kind", "display_name")
     names = comma_list(source.take_tool_list()) if "tools" in source.values else ["*"]
     allowed = None if "*" in names else _read_tools(source, names)
     title = text_in(source.values.get("display_name"))
@@ -101,6 +103,8 @@ def render(agent: Agent, context: Context) -> Rendering:
     if fields["name"] != agent.slug:
         message = f"The agent is renamed: {_TITLE} takes only a-z, 0-9, - and _ in a name."
         target.report("renamed", "name", message, subject=agent.name)
+    if agent.title and agent.title != agent.slug:
+        fields["display_name"] = agent.title
     if agent.tools is not None:
         fields["tools"] = _render_tools(target, agent.tools)
     fields |= target.accepted(_KEYS)
@@ -109,6 +113,11 @@ def render(agent: Agent, context: Context) -> Rendering:
         fields["mcp_servers"] = (native if isinstance(native, dict) else {}) | {
             _server_name(server.name): _definition(server) for server in servers
         }
+    if "${" in agent.body and (found := _PLACEHOLDER.search(agent.body)):
+        message = f"{_TITLE} takes `${{NAME}}` in a body for an input, and fails to run the agent."
+        fix = "Write `$NAME` or `${NAME:-}` instead: the host has no escape for it."
+        below = agent.body.count("\n", 0, found.start())
+        target.report("body-placeholder", "", message, fix, found[0], below=below)
     return target.done(front_matter.compose(target.overridden(fields), target.text()))
 
 

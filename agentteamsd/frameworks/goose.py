@@ -12,19 +12,12 @@ from agentteamsd.frameworks import declared, yaml_dump
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
 from agentteamsd.frameworks.powers import Tally, missing, unreadable
-from agentteamsd.frameworks.reading import NotAnAgent, Source, mappings_in, reader, text_in
+from agentteamsd.frameworks.reading import NotAnAgent, Source, reader
 from agentteamsd.frameworks.rendering import Target
 from agentteamsd.frameworks.servers import connection, read_server
-from agentteamsd.frameworks.vocabulary import (
-    EVERYTHING,
-    READ_ONLY,
-    Tool,
-    spell,
-    strings_in,
-    tools,
-    whole,
-)
-from agentteamsd.frameworks.yaml_load import Malformed, load
+from agentteamsd.frameworks.shapes import mappings_in, strings_in, text_in
+from agentteamsd.frameworks.vocabulary import EVERYTHING, READ_ONLY, Tool, spell, tools, whole
+from agentteamsd.frameworks.yaml_load import Document, Malformed, load
 from agentteamsd.model.agent import (
     ABILITIES,
     ORCHESTRATOR,
@@ -39,7 +32,7 @@ from agentteamsd.model.agent import (
 from agentteamsd.model.power import Power
 
 _TITLE = "Goose"
-_SUFFIXES = (".yaml", ".yml")
+_SUFFIXES = (".yaml", ".yml", ".json")
 _TEXT_KEYS = ("instructions", "prompt")
 _INERT_KEYS = frozenset({"version", "author", "activities", "settings", "response"})
 _KEYS = _INERT_KEYS | {
@@ -84,6 +77,17 @@ _TEMPLATE_ESCAPE = re.compile(r"""\{%-? *(?:end)?raw *-?%\}|\{\{ *(['"])([{}%#]+
 _RECIPE_DIR = re.compile(r"\{\{ *recipe_dir\b")
 
 
+def _recipe(text: str) -> Document:
+    """Goose's desktop app saves the recipe under a `recipe` key, which then is all that counts."""
+    document = load(text)
+    if not isinstance(inner := document.values.get("recipe"), dict):
+        return document
+    if document.repeated:
+        repeat = document.repeated[0]
+        raise Malformed(f"The key `{repeat.key}` is given twice.", "Keep one of them.", repeat.line)
+    return Document(inner, dict.fromkeys(inner, document.lines.get("recipe", 1)))
+
+
 def _available(extension: Mapping[str, Any]) -> list[str] | None:
     listed = extension.get("available_tools")
     return [name for name in strings_in(listed) if name != _NO_TOOLS] if listed else None
@@ -100,7 +104,7 @@ def _is_server(extension: Mapping[str, Any]) -> bool:
 def read(path: str, text: str) -> Reading:
     if not text.strip():
         raise Malformed("The file is empty.", "Write the recipe, or delete the file.", 1)
-    source = Source(path, load(text), _KEYS)
+    source = Source(path, _recipe(text), _KEYS)
     values = source.values
     if values.keys().isdisjoint(("title", *_TEXT_KEYS)):
         raise NotAnAgent
@@ -121,6 +125,7 @@ def read(path: str, text: str) -> Reading:
     elif plain.get("prompt"):
         values |= plain
     source.lines[""] = source.lines.get("instructions") or source.lines.get("prompt", 1)
+    source.modelled += (*_TEXT_KEYS, "extensions", "version")
     source.lines["tools"] = source.lines.get("extensions", 1)
     servers = tuple(
         read_server(text_in(each.get("name")), each | {"available_tools": _available(each)})
@@ -225,7 +230,7 @@ def _entry(key: str, value: Any, is_template: bool) -> str:
 
 def _render_extensions(target: Target) -> list[dict[str, Any]] | None:
     agent, context = target.agent, target.context
-    servers = [_extension(server) for server in target.servers()]
+    servers = [_extension(server) for server in target.servers(sse=False)]
     if agent.tools is None and not servers:
         return None
     if not target.own:
@@ -271,6 +276,9 @@ def _render_sub_recipes(target: Target, native: list[dict[str, Any]]) -> list[di
         return native
     listed = {agent.slug, *(text_in(recipe.get("name")) for recipe in native)}
     slugs = [slug for slug in target.context.teammates if slug not in listed]
+    if agent.delegates is not None:
+        allowed = {*agent.delegates, *(handoff.agent for handoff in agent.handoffs)}
+        slugs = [slug for slug in slugs if slug in allowed]
     if slugs and agent.tools is not None and Ability.DELEGATE not in agent.tools.abilities:
         message = "The orchestrator's recipe lists no teammates, because it may not delegate."
         target.report("cannot-delegate", "tools", message, "Give it the tool that starts agents.")
@@ -284,7 +292,7 @@ def _render_sub_recipes(target: Target, native: list[dict[str, Any]]) -> list[di
 def power(path: str, text: str) -> Power | None:
     name = stem_of(path, *_SUFFIXES)
     try:
-        document = load(text)
+        document = _recipe(text)
     except Malformed as fault:
         return unreadable(name, fault, enforced=False)
     values = document.values

@@ -3,13 +3,17 @@
 import posixpath
 import re
 import unicodedata
+from functools import lru_cache
 from hashlib import sha256
+
+from agentteamsd.model.limits import TEAM_FILES
 
 _LENGTH = 60  # four bytes each, plus a suffix, fit the 255 that file systems allow
 _CLEAN = re.compile(r"[a-z0-9]+(?:[._-][a-z0-9]+)*")
 _SEPARATORS = re.compile(r"[._-]{2,}")
 
 
+@lru_cache(maxsize=TEAM_FILES)
 def slug_of(name: str) -> str:
     slug = name.lower()
     if len(slug) <= _LENGTH and _CLEAN.fullmatch(slug):

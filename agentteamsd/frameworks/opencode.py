@@ -7,16 +7,10 @@ from agentteamsd.frameworks import front_matter
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
 from agentteamsd.frameworks.powers import Tally, strict_header, unreadable
-from agentteamsd.frameworks.reading import Source, mapping_in, markdown, reader, slugs_of, text_in
+from agentteamsd.frameworks.reading import NotAnAgent, Source, markdown, reader, slugs_of
 from agentteamsd.frameworks.rendering import Target
-from agentteamsd.frameworks.vocabulary import (
-    comma_list,
-    identifier,
-    scopes_by_name,
-    spell,
-    tools,
-    whole,
-)
+from agentteamsd.frameworks.shapes import comma_list, mapping_in, text_in
+from agentteamsd.frameworks.vocabulary import identifier, scopes_by_name, spell, tools, whole
 from agentteamsd.frameworks.yaml_load import Malformed
 from agentteamsd.model.agent import ABILITIES, ORCHESTRATOR, Ability, Agent, Framework, Scope, Tools
 from agentteamsd.model.finding import Edit
@@ -102,6 +96,9 @@ def _others(rules: Rules) -> list[str]:
 def read(path: str, text: str) -> Reading:
     source, page = markdown(path, text, _KEYS)
     values = source.values
+    if values.get("disable") is True:
+        raise NotAnAgent("This agent is disabled, so it is skipped.", "Remove `disable` to use it.")
+    source.modelled += _RULE_KEYS
     if "permissions" in values:
         message = "The host ignores `permissions`. Its limits are read here all the same."
         edit = Edit("Rename to permission", "permissions", "permission")
@@ -131,6 +128,8 @@ def _read_tools(source: Source) -> tuple[Tools | None, tuple[str, ...] | None]:
         return None, None
     abilities: set[Ability] = set()
     unmapped, prompted, delegates = _others(rules), [], None
+    if _is_offered(rules, "*"):
+        unmapped.append("*")  # every tool that no rule names, such as an MCP server's
     for name, tool in _PERMISSIONS.items():
         actions = _actions(rules, name)
         also = _actions(meant, name).values()
@@ -157,6 +156,7 @@ def _read_tools(source: Source) -> tuple[Tools | None, tuple[str, ...] | None]:
 def render(agent: Agent, context: Context) -> Rendering:
     target = Target(agent, context, _TITLE, own=agent.framework is Framework.OPENCODE)
     fields: dict[str, Any] = {"description": target.description()}
+    target.name()  # the file's stem
     if not target.own:
         fields["mode"] = "all" if agent.is_named(ORCHESTRATOR) else "subagent"
     fields |= target.native()

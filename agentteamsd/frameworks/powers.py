@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from agentteamsd.frameworks import front_matter
-from agentteamsd.frameworks.reading import mapping_in
+from agentteamsd.frameworks.shapes import mapping_in
 from agentteamsd.frameworks.vocabulary import WRITING_SCOPES, Tool
 from agentteamsd.frameworks.yaml_load import Document, Malformed
 from agentteamsd.model.agent import Scope

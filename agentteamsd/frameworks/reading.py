@@ -1,15 +1,17 @@
 """What every reader shares: a file's keys, its identity, and the findings about them."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache, wraps
 from typing import Any
 
 from agentteamsd.frameworks import front_matter, yaml_dump
 from agentteamsd.frameworks.host import Reading
 from agentteamsd.frameworks.names import slug_of
-from agentteamsd.frameworks.yaml_load import Document, Malformed
-from agentteamsd.model.agent import Agent, Framework, Tools
-from agentteamsd.model.finding import Edit, Finding, Severity, error, notice
+from agentteamsd.frameworks.servers import read_server
+from agentteamsd.frameworks.shapes import mapping_in
+from agentteamsd.frameworks.yaml_load import Document, Malformed, Repeat
+from agentteamsd.model.agent import Agent, Framework, McpServer, Tools
+from agentteamsd.model.finding import Edit, Finding, Severity, error, notice, warning
 from agentteamsd.model.limits import NESTING_DEPTH
 
 # Spellings, less case and punctuation, that a host ignores. A misspelt limit is still a limit.
@@ -24,28 +26,45 @@ _NEAR_MISSES = {
     "sandboxmode": "sandbox_mode",
     "extensions": "extensions",
 }
+_COSMETIC_KEYS = ("description", "model", "color", "version")
 _LONGEST_TOOL_NAME = 40
 _SUGGESTIONS = 20  # a file's worth: each one costs a search of the vocabulary
 
 
 class NotAnAgent(Exception):
-    pass
+    """A file to skip with a notice."""
+
+    def __init__(
+        self,
+        message: str = "This file has no agent header, so it is skipped.",
+        fix: str = "If it is an agent, give it a header with a name and a description.",
+    ) -> None:
+        super().__init__(message)
+        self.fix = fix
 
 
 class Source:
     """One file while it is read. Keys that nobody takes become the agent's `native` ones."""
 
     def __init__(self, path: str, document: Document, known: Collection[str]) -> None:
-        if document.repeated:
-            key, line = document.repeated[0]
-            raise Malformed(f"The key `{key}` is given twice.", "Keep one of them.", line)
         self.path = path
         self.values = dict(document.values)
         self.lines = dict(document.lines)
         self.findings: list[Finding] = []
+        self.modelled: list[str] = []
+        for repeat in document.repeated:
+            self._repeated(repeat, known)
         for key in document.values:
-            if key not in known and (meant := _NEAR_MISSES.get(_folded(key), "")) in known:
+            if key not in known and (meant := _meant(key)) in known:
                 self._respell(key, meant, shadowed=meant in document.values)
+
+    def _repeated(self, repeat: Repeat, known: Collection[str]) -> None:
+        message, fix = f"The key `{repeat.key}` is given twice.", "Keep one of them."
+        matters = repeat.under in known or _meant(repeat.under) in known
+        if matters and repeat.under not in _COSMETIC_KEYS:
+            raise Malformed(message, fix, repeat.line)
+        message += " The last one is read here, but some hosts skip such a file."
+        self.findings.append(warning("repeated-key", self.path, message, fix, repeat.line))
 
     def _respell(self, key: str, meant: str, *, shadowed: bool) -> None:
         value = self.values.pop(key)
@@ -78,7 +97,7 @@ class Source:
     def unknown_tool(self, name: str, known: tuple[str, ...], key: str = "tools") -> None:
         worth_a_search = len(name) <= _LONGEST_TOOL_NAME and len(self.findings) < _SUGGESTIONS
         meant = _closest(name, known) if worth_a_search else None
-        message = "The list names a tool that is not built into the host; no other host gets it."
+        message = "The list names an unknown tool, which no other host gets."
         fix = f"Write `{meant}`." if meant else "Remove it, or name it with its MCP server."
         edit = Edit(f"Change to {meant}", name, meant) if meant else None
         self.warn("unknown-tool", key, message, fix, name, edit)
@@ -107,6 +126,12 @@ class Source:
             self.warn("blank-tools", "tools", message, fix, "tools")
         return value
 
+    def servers(self, key: str) -> tuple[McpServer, ...]:
+        definitions = mapping_in(self.values.get(key))
+        if definitions:
+            self.modelled.append(key)
+        return tuple(read_server(*entry) for entry in definitions.items())
+
     def agent(
         self, framework: Framework, name: str, body: str, tools: Tools | None, **more: Any
     ) -> Reading:
@@ -123,6 +148,7 @@ class Source:
             path=self.path,
             tools=tools,
             native=self.values,
+            modelled=tuple(self.modelled),
             lines=self.lines,
             **more,
         )
@@ -138,7 +164,7 @@ def markdown(path: str, text: str, known: Collection[str]) -> tuple[Source, fron
         raise NotAnAgent
     source.lines[""] = page.body_line
     if page.late:
-        message = "Blank lines come before the header, so the host does not see it."
+        message = "The host does not see a header below blank lines, a comment or a code fence."
         source.warn("late-header", "---", message, "Make `---` the first line.")
     for key, value in page.unquoted.items():
         edit = None if "\n" in value else Edit("Add quotes", value, yaml_dump.quote(value))
@@ -157,24 +183,10 @@ def reader(read: Callable[[str, str], Reading]) -> Callable[[str, str], Reading]
             return read(path, text)
         except Malformed as fault:
             return Reading((), (error(fault.code, path, fault.cause, fault.fix, fault.line),))
-        except NotAnAgent:
-            message = "This file has no agent header, so it is skipped."
-            fix = "If it is an agent, give it a header with a name and a description."
-            return Reading((), (notice("not-an-agent", path, message, fix, 1),))
+        except NotAnAgent as skip:
+            return Reading((), (notice("not-an-agent", path, str(skip), skip.fix, 1),))
 
     return reporting
-
-
-def mapping_in(value: Any) -> Mapping[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def mappings_in(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def text_in(value: Any) -> str:
-    return value if isinstance(value, str) else ""
 
 
 def slugs_of(names: Iterable[str]) -> tuple[str, ...]:
@@ -197,8 +209,8 @@ def check_depth(value: Any) -> None:
     raise too_deep()
 
 
-def _folded(key: str) -> str:
-    return "".join(filter(str.isalnum, key.lower()))
+def _meant(key: str) -> str:
+    return _NEAR_MISSES.get("".join(filter(str.isalnum, key.lower())), "")
 
 
 @lru_cache(maxsize=1024)

@@ -6,18 +6,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from agentteamsd.frameworks.host import Context, Rendering
+from agentteamsd.frameworks.names import slug_of
 from agentteamsd.model.agent import Ability, Agent, Handoff, McpServer, McpTool
 from agentteamsd.model.finding import Finding, Severity
 
-# Keys whose meaning the readers have already put into the model.
-_MODELLED_KEYS = frozenset(
-    {"tools", "disallowedTools", "permission", "permissions", "readonly", "sandbox_mode"}
-    | {"mcpServers", "mcp-servers", "mcp_servers", "extensions"}
-    | {"instructions", "prompt", "source_path"}
-)
 # Keys that guard or extend an agent, so that losing one is more than cosmetic.
 _WEIGHTY_KEYS = frozenset(
     {"hooks", "skills", "memory", "permissionMode", "isolation", "parameters", "sub_recipes"}
+    | {"tools", "disallowedTools", "permission", "permissions", "readonly", "sandbox_mode"}
+    | {"mcpServers", "mcp-servers", "mcp_servers", "extensions", "prompt", "approval_policy"}
 )
 _OVERRIDE = "Set what the target needs in `sync.overrides`."
 
@@ -40,12 +37,22 @@ class Target:
         fix: str = _OVERRIDE,
         subject: str | None = None,
         severity: Severity = Severity.WARNING,
+        below: int = 0,
     ) -> None:
-        line = self.agent.lines.get(key)
+        """The finding is placed on the source's line for `key`, or so many lines `below` it."""
+        line = self.agent.lines[key] + below if key in self.agent.lines else None
         self.findings.append(Finding(code, severity, self.agent.path, line, message, fix, subject))
 
     def done(self, text: str) -> Rendering:
         return Rendering(text, tuple(self.findings))
+
+    def name(self) -> str:
+        """For a host that has no place for a display name."""
+        if self.agent.title and slug_of(self.agent.title) != self.agent.slug:
+            message = f"The display name is left out: {self.host} knows the agent by its slug."
+            fix = "To keep the name, rename the file after it."
+            self.report("name-dropped", "name", message, fix, self.agent.title, Severity.NOTICE)
+        return self.agent.slug
 
     def description(self) -> str:
         """Never blank, because the hosts skip such an agent. The reader has said so."""
@@ -55,7 +62,7 @@ class Target:
         if self.own:
             return dict(self.agent.native)
         for key in self.agent.native:
-            if key in _MODELLED_KEYS or key in self.agent.overrides:
+            if key in self.agent.modelled or key in self.agent.overrides:
                 continue
             if key == "model":
                 code, message = "model-dropped", f"The model is left out: {self.host} has its own."
@@ -122,10 +129,11 @@ class Target:
             self.drop_server(server, f"{self.host} sets servers up outside its agent files")
 
     def drop_server(self, server: McpServer, why: str) -> None:
-        key = next((key for key in self.agent.lines if key.startswith(("mcp", "extensions"))), "")
-        self.report(
-            "server-dropped", key, f"An MCP server is left out: {why}.", subject=server.name
-        )
+        message = f"An MCP server is left out: {why}."
+        self.report("server-dropped", self._servers_key(), message, subject=server.name)
+
+    def _servers_key(self) -> str:
+        return next((key for key in self.agent.lines if key.startswith(("mcp", "extensions"))), "")
 
     def unenforced(self, key: str, message: str) -> None:
         fix = "Do not rely on this limit in that host."
@@ -144,7 +152,7 @@ class Target:
                 allowed += [McpTool(tool.server, name) for name in names]
         return list(dict.fromkeys(allowed))
 
-    def servers(self) -> list[McpServer]:
+    def servers(self, *, sse: bool = True) -> list[McpServer]:
         """The source's servers for another host, each with just the tools that the agent had."""
         if self.own:
             return []
@@ -158,27 +166,32 @@ class Target:
                 server = replace(server, tools=tuple(filter(None, names)))
             if not (server.command or server.url):
                 self.drop_server(server, "the file does not say how to reach it")
+            elif server.transport == "sse" and not (sse or server.command):
+                self.drop_server(server, f"{self.host} does not connect over SSE")
             elif server.tools == ():
                 self.drop_server(server, "the agent is allowed none of its tools by name")
             else:
                 servers.append(server)
-                self._check_variables(server)
+                self._check_settings(server)
         return servers
 
-    def _check_variables(self, server: McpServer) -> None:
+    def _check_settings(self, server: McpServer) -> None:
+        for key in server.unmapped:
+            message = f"An MCP server's `{key}` does not carry over to {self.host}."
+            self.report("key-dropped", self._servers_key(), message, subject=server.name)
         settings = (*server.args, *server.env.values(), *server.headers.values(), server.url or "")
         if any("$" in text or "COPILOT_MCP_" in text for text in settings):
             message = f"An MCP server uses variables that {self.host} may not fill in."
-            self.report("server-variables", "mcp-servers", message, subject=server.name)
+            self.report("server-variables", self._servers_key(), message, subject=server.name)
 
     def delegates(self) -> list[str] | None:
         if self.agent.delegates is None:
             return None
         return self._teammates(self.agent.delegates, "agents")
 
-    def handoffs(self) -> list[Handoff]:
-        named = dict.fromkeys(handoff.agent for handoff in self.agent.handoffs)
-        present = set(self._teammates(named, "handoffs"))
+    def handoffs(self, builtins: Collection[str] = ()) -> list[Handoff]:
+        named = dict.fromkeys(it.agent for it in self.agent.handoffs if it.agent not in builtins)
+        present = {*self._teammates(named, "handoffs"), *builtins}
         return [handoff for handoff in self.agent.handoffs if handoff.agent in present]
 
     def _teammates(self, slugs: Collection[str], key: str) -> list[str]:
@@ -193,17 +206,22 @@ class Target:
 
     def text(self, *, passage: bool = True) -> str:
         """The body, then the handoffs as a passage, then the closing section."""
-        handoffs = _passage(self.handoffs()) if passage and self.agent.handoffs else ""
-        if handoffs in self.agent.body:
+        body, closing = self.agent.body, self.agent.closing
+        handoffs = self._passage() if passage and self.agent.handoffs else ""
+        if handoffs in body:
             handoffs = ""
-        parts = (part.strip("\n") for part in (self.agent.body, handoffs, self.agent.closing))
-        text = "\n\n".join(part for part in parts if part)
+        text = "\n\n".join(filter(None, (body.strip("\n"), handoffs, closing.strip("\n"))))
         return text and text + "\n"
 
+    def _passage(self) -> str:
+        handoffs = self.handoffs()
+        for key in dict.fromkeys(key for handoff in handoffs for key in handoff.native):
+            message = f"A handoff's `{key}` does not carry over to {self.host}."
+            self.report("key-dropped", "handoffs", message, subject=key, severity=Severity.NOTICE)
+        return _in_words(handoffs) if handoffs else ""
 
-def _passage(handoffs: list[Handoff]) -> str:
-    if not handoffs:
-        return ""
+
+def _in_words(handoffs: list[Handoff]) -> str:
     lines = ["## Handoffs\n\nWhen your part is done, recommend the next step that fits:\n"]
     for handoff in handoffs:
         label = f" ({handoff.label})" if handoff.label else ""

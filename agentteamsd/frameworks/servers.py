@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentteamsd.frameworks.reading import mapping_in, text_in
-from agentteamsd.frameworks.vocabulary import strings_in
+from agentteamsd.frameworks.shapes import mapping_in, strings_in, text_in
 from agentteamsd.model.agent import McpServer
 
 _ALLOWLISTS = ("tools", "enabled_tools", "include_tools", "available_tools")
 _DENYLISTS = ("disabled_tools", "exclude_tools")
+_PORTABLE = frozenset(
+    {*_ALLOWLISTS, *_DENYLISTS, "enabled", "type", "command", "cmd", "args", "env", "envs"}
+    | {"url", "http_url", "uri", "headers", "http_headers"}
+)
+_LABELS = frozenset({"name", "display_name", "description", "bundled"})
 
 
 def read_server(name: str, definition: Any) -> McpServer:
@@ -35,11 +39,10 @@ def read_server(name: str, definition: Any) -> McpServer:
         transport=("sse" if fields.get("type") == "sse" else "http") if url else None,
         headers=_words(first("headers", "http_headers")),
         tools=None if tools is None else tuple(tools),
+        unmapped=tuple(
+            key for key in fields if fields[key] and key not in _PORTABLE and key not in _LABELS
+        ),
     )
-
-
-def read_servers(definitions: Any) -> tuple[McpServer, ...]:
-    return tuple(read_server(*entry) for entry in mapping_in(definitions).items())
 
 
 def connection(server: McpServer, **spelling: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from agentteamsd.frameworks.shapes import comma_list
 from agentteamsd.model.agent import ABILITIES, Ability, Scope
 from agentteamsd.model.value import Value
 
@@ -43,17 +44,6 @@ def abilities_of(names: Iterable[str], vocabulary: Mapping[str, Tool]) -> frozen
     return frozenset().union(*(vocabulary[name].abilities for name in names if name in vocabulary))
 
 
-def strings_in(value: Any) -> list[str]:
-    """A string or a list of them. Anything else names nothing."""
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if isinstance(item, str)]
-
-
-def comma_list(value: Any) -> list[str]:
-    names = (name.strip() for item in strings_in(value) for name in item.split(","))
-    return list(dict.fromkeys(filter(None, names)))
-
-
 def identifier(name: str) -> str:
     """An MCP name as hosts spell it inside a tool's name, where a comma would start another."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
@@ -67,13 +57,14 @@ CLAUDE = {
     **tools("Edit MultiEdit", Scope.EDIT, Ability.EDIT),
     **tools("NotebookEdit", Scope.EDIT, Ability.EDIT_NOTEBOOK),
     **whole("Bash PowerShell", Scope.EXECUTE),
-    **tools("Monitor Skill Workflow EnterWorktree ExitWorktree", Scope.EXECUTE),
+    **tools("Monitor Skill SlashCommand Workflow EnterWorktree ExitWorktree", Scope.EXECUTE),
     **tools("CronCreate CronDelete CronList BashOutput KillShell KillBash", Scope.EXECUTE),
     **tools("WebFetch", Scope.WEB, Ability.FETCH),
     **tools("WebSearch", Scope.WEB, Ability.WEB_SEARCH),
     **whole("Agent Task", Scope.AGENT),
-    **tools("SendMessage ListAgents TaskStop", Scope.AGENT),
+    **tools("SendMessage ListAgents TaskStop TaskOutput", Scope.AGENT),
     **whole("TodoWrite TaskCreate TaskGet TaskList TaskUpdate", Scope.TODO),
+    **tools("TodoRead", Scope.TODO),
     **tools("LS NotebookRead AskUserQuestion EnterPlanMode ExitPlanMode ToolSearch LSP", None),
 }
 
@@ -98,6 +89,7 @@ COPILOT = {
     **tools("execute/runTests execute/runTask execute/runNotebookCell runNotebooks", Scope.EXECUTE),
     **tools("execute/getTerminalOutput execute/getTaskOutput execute/testFailure", Scope.EXECUTE),
     **tools("execute/awaitTerminal read_bash stop_bash list_bash", Scope.EXECUTE),
+    **tools("execute/killTerminal execute/sendToTerminal", Scope.EXECUTE),
     **tools("vscode vscode/runCommand vscode/installExtension vscode/extensions", Scope.EXECUTE),
     **whole("web WebFetch WebSearch", Scope.WEB),
     **tools("web/fetch web_fetch", Scope.WEB, Ability.FETCH),
@@ -106,6 +98,7 @@ COPILOT = {
     **tools("read_agent write_agent list_agents", Scope.AGENT),
     **whole("todo todos TodoWrite update_todo", Scope.TODO),
     **tools("think vscode/vscodeAPI vscode/askQuestions vscode/openSimpleBrowser", None),
+    **tools("vscode/getProjectSetupInfo", None),
 }
 COPILOT_TOOL_SETS = frozenset(name.partition("/")[0].lower() for name in COPILOT if "/" in name)
 # Copilot takes any letter case, and a tool without its set, as older releases wrote it.

@@ -24,10 +24,16 @@ class BadSyntax(Malformed):
     """The one kind of fault that a lenient reader may try to repair."""
 
 
+class Repeat(Value, frozen=True):
+    key: str
+    line: int
+    under: str  # the top-level key that it is, or is inside
+
+
 class Document(Value, frozen=True):
     values: dict[str, Any]
     lines: dict[str, int]
-    repeated: tuple[tuple[str, int], ...] = ()  # keys given again, at any depth; the last one won
+    repeated: tuple[Repeat, ...] = ()  # keys given again, at any depth; the last one won
 
 
 _WORDS: dict[str, Any] = {
@@ -68,7 +74,8 @@ class _Builder:
         self.first_line = first_line
         self.hidden = hidden
         self.lines: dict[str, int] = {}
-        self.repeated: list[tuple[str, int]] = []
+        self.repeated: list[Repeat] = []
+        self.top_key = ""
         # Each anchor's value, height and aliases: the limits apply to the expanded document.
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.aliases = 0
@@ -142,6 +149,8 @@ class _Builder:
                 raise BadSyntax(cause, "Put the value in quotes.", self.line_of(event))
             if not isinstance(key, str):
                 key = getattr(event, "value", str(key))
+            if depth == 1:
+                self.top_key = key
             value = self.value(self.next(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 for source in value if isinstance(value, list) else [value]:
@@ -149,7 +158,7 @@ class _Builder:
                         merged = source | merged
                 continue
             if key in values:
-                self.repeated.append((key, self.line_of(event)))
+                self.repeated.append(Repeat(key, self.line_of(event), self.top_key))
             if depth == 1:
                 self.lines[key] = self.line_of(event)
             values[key] = value

@@ -89,6 +89,7 @@ class McpServer(Value, frozen=True):
     transport: str | None = None
     headers: Mapping[str, str] = {}
     tools: tuple[str, ...] | None = None  # None: all that it offers
+    unmapped: tuple[str, ...] = ()  # its settings that no other host can be given
 
 
 class Handoff(Value, frozen=True):
@@ -113,6 +114,7 @@ class Agent(Value, frozen=True, kw_only=True):
     delegates: tuple[str, ...] | None = None  # whom it may call; None: anyone
     # The source's other keys, as written. They are rendered only for its own framework.
     native: Mapping[str, Any] = {}
+    modelled: tuple[str, ...] = ()  # those of them whose meaning the fields above hold too
     lines: Mapping[str, int] = {}  # key -> its line in the source; "" is the body's first line
     # Set on the way to a target, never by a reader:
     attached: tuple[McpServer, ...] = ()  # our own servers; each one's `tools` are allowed too

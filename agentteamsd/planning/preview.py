@@ -8,6 +8,7 @@ from msgspec import inspect
 from msgspec.structs import asdict, replace
 
 from agentteamsd.frameworks.detect import detect
+from agentteamsd.frameworks.references import linker
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief, SyncSpec
@@ -77,7 +78,7 @@ def _agent_preview(team: Team, buffer: Buffer, brief: Brief) -> PreviewResult:
         frameworks = brief.sync.targets if brief.sync else (team.framework, Framework.CLAUDE)
     reading = read_file(HOSTS[team.framework], path, buffer.file())
     findings, rendered = list(reading.findings), {}
-    for agent in reading.agents[:1]:
+    for agent in map(linker(team.agents), reading.agents[:1]):
         if (other := team.agents.get(agent.slug)) and other.path != path:
             findings.append(duplicate_agent(agent, other))
         for framework in dict.fromkeys(frameworks):

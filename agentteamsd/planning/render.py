@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from agentteamsd.frameworks.host import Context
+from agentteamsd.frameworks.references import references_of
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import ORCHESTRATOR, Agent
 from agentteamsd.model.files import File
@@ -44,7 +45,10 @@ Outcome = tuple[Output | None, tuple[Finding, ...]]
 def render_team(team: Team, target: Target, memo: Memo) -> Rendered:
     terms = msgspec.json.encode(target.brief)
     keys = [
-        (slug, agent.path, team.digests[agent.path], teammates_of(agent, team.agents), terms)
+        (
+            *(slug, agent.path, team.digests[agent.path], teammates_of(agent, team.agents), terms),
+            references_of(agent),  # a teammate's new display name changes these
+        )
         for slug, agent in team.agents.items()
     ]
     outcomes = memo.map(
@@ -79,8 +83,7 @@ def teammates_of(agent: Agent, agents: Mapping[str, object]) -> tuple[str, ...]:
         return tuple(slug for slug in agents if slug != ORCHESTRATOR)
     if not (agent.handoffs or agent.delegates):
         return ()
-    named = {*(handoff.agent for handoff in agent.handoffs), *(agent.delegates or ())}
-    return tuple(sorted(slug for slug in named if slug in agents))
+    return tuple(sorted({slug for slug in references_of(agent) if slug in agents}))
 
 
 def render_agent(agent: Agent, teammates: tuple[str, ...], team: Team, target: Target) -> Outcome:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from agentteamsd.frameworks.detect import detect
 from agentteamsd.frameworks.host import Host, Reading
+from agentteamsd.frameworks.references import linker
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model import limits
 from agentteamsd.model.agent import Agent, Framework
@@ -90,6 +91,11 @@ def read_team(
         relative, file = path[len(folder) + 1 :], files[path]
         if is_source(host, relative) or (file.hides_files and not _is_aside(f"{relative}/")):
             return read_file(host, path, file)
+        if not _is_aside(relative) and is_source(host, posixpath.basename(relative)):
+            if base_of(folder, host) is None:  # a collection, sorted into folders
+                return read_file(host, path, file)
+            message = f"{host.title} does not load a file in a subfolder, so it is skipped."
+            return Reading((), (notice("not-loaded", path, message, "Move it up."),))
         if not _is_aside(relative) and is_source(host, relative.lower()):
             message = f"{host.title} does not load a file with this suffix, so it is skipped."
             return Reading((), (notice("not-loaded", path, message, "Write it in lower case."),))
@@ -124,6 +130,8 @@ def assemble(
             findings += map(duplicate_agent, namesakes, others)
             broken.update(agent.path for agent in namesakes)
     agents = {slug: found[0] for slug, found in sorted(by_slug.items()) if len(found) == 1}
+    link = linker(agents)
+    agents = {slug: link(agent) for slug, agent in agents.items()}
     if not agents:
         message = f"There is no readable {HOSTS[framework].title} agent here."
         fix = "Check the folder and its framework. To remove the output, run `agentteams eject`."
