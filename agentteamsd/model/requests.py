@@ -98,8 +98,12 @@ class Preview(InProject, frozen=True):
 
 
 class Launch(InProject, frozen=True):
-    """`program` is the host's executable, as the client found it."""
+    """`program` is the host's executable, as the client found it.
+
+    `environment` holds the client's HOME, PATH, TMPDIR and CODEX_HOME.
+    """
 
     host: Literal["claude", "codex"]
     program: Annotated[str, Meta(pattern="^/")]
     args: tuple[str, ...] = ()
+    environment: dict[str, str] = {}

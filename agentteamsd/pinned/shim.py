@@ -1,5 +1,6 @@
 """An MCP server on stdio that passes each call to agentteamsd, which decides everything.
 
+For `delegate` the daemon answers with a command, which runs here, with the session's login.
 Installed by agentteams and checked against its hash at every start: an edited copy does not run.
 """
 
@@ -19,6 +20,11 @@ PROTOCOLS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 START_SECONDS = 20
 PARTING_SECONDS = 5
 PLACEHOLDER = "runner_unavailable"
+DELEGATES_AT_ONCE = 8
+ANSWER_BYTES = 256 * 1024
+COMPLAINT_BYTES = 2000
+# Ends a process group when its input closes, which it does even if this process is killed.
+REAPER = ("/bin/sh", "-c", 'read _; kill -s KILL -- "-$0"')
 
 
 class Failure(Exception):
@@ -85,13 +91,16 @@ class Call:
     """One request from the host. Closing its connection makes the daemon abandon the work."""
 
     starting = threading.Lock()
+    seats = threading.Semaphore(DELEGATES_AT_ONCE)
 
     def __init__(self) -> None:
         self.cancelled = False
+        self.over = threading.Event()
         self.connection: socket.socket | None = None
 
     def cancel(self) -> None:
         self.cancelled = True
+        self.over.set()
         if self.connection:
             with contextlib.suppress(OSError):
                 self.connection.shutdown(socket.SHUT_RDWR)
@@ -128,6 +137,53 @@ class Call:
             head = "POST /rpc HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: "
             connection.sendall(f"{head}{len(body)}\r\n\r\n".encode() + body)
             return b"".join(iter(lambda: connection.recv(1 << 16), b""))
+
+    def run(self, errand: dict[str, Any]) -> str:
+        """Runs the agent that the daemon described, and leaves nothing of it behind."""
+        import subprocess
+        from tempfile import TemporaryFile
+
+        with self.seats, TemporaryFile() as task, TemporaryFile() as out, TemporaryFile() as log:
+            if self.cancelled:
+                return ""
+            task.write(errand["stdin"].encode())
+            task.seek(0)
+            try:
+                child = subprocess.Popen(
+                    errand["argv"],
+                    cwd="/",  # a version manager picks the program by the files around it
+                    env={**os.environ, **errand["env"]},
+                    stdin=task,
+                    stdout=out,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise Failure(f"The agent could not be started: {error}.") from None
+
+            def await_child() -> None:
+                child.wait()
+                self.over.set()
+
+            threading.Thread(target=await_child, daemon=True).start()
+            quiet, reaper = subprocess.DEVNULL, [*REAPER, str(child.pid)]
+            with subprocess.Popen(
+                reaper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+            ):
+                in_time = self.over.wait(errand["timeout"])
+            status = child.wait()
+            if not in_time:
+                raise Failure(
+                    f"The agent was stopped after {errand['timeout']} seconds. "
+                    "Give it a smaller task, or a larger timeout_seconds."
+                )
+            if status:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - COMPLAINT_BYTES))
+                ending = log.read().decode(errors="replace")
+                raise Failure(f"The agent failed with status {status}. Its log ends:\n{ending}")
+            out.seek(0)
+            answer = out.read(ANSWER_BYTES).decode(errors="replace").strip()
+            return answer + ("\n[The rest of the answer was cut off.]" if out.read(1) else "")
 
 
 def text_result(text: str, is_error: bool) -> dict[str, Any]:
@@ -214,7 +270,11 @@ class Server:
                 call.ask("tools.list", self.caller)
                 self.send(method="notifications/tools/list_changed")
                 return text_result("The runner is available now.", False)
-            answer = call.ask("tools.call", {**self.caller, "name": name, "arguments": arguments})
+            request = {**self.caller, "name": name, "arguments": arguments}
+            if name == "delegate":
+                request["turn"] = (params.get("_meta") or {}).get("x-codex-turn-metadata")
+                return text_result(call.run(call.ask("tools.call", request)["result"]), False)
+            answer = call.ask("tools.call", request)
         except Failure as failure:
             return text_result(str(failure), True)
         return text_result(json.dumps(answer["result"], ensure_ascii=False), not answer["ok"])
@@ -227,10 +287,13 @@ def main() -> None:
     parser.add_argument("--tools", help="offer no more than these of the agent's granted tools")
     parser.add_argument("--approval", help="for the reader: the approved brief decides")
     parser.add_argument("--project", default=installed_in, help="default: where this script is")
+    parser.add_argument("--codex", type=json.loads, help="a launched session, for `delegate`")
     options = parser.parse_args()
     caller = {"project": os.path.abspath(options.project), "agent": options.agent}
     if options.tools is not None:
         caller["tools"] = options.tools.split(",")
+    if options.codex:
+        caller["codex"] = options.codex
     Server(caller).serve()
 
 

@@ -72,6 +72,7 @@ class SharedPlanner:
             scripts.append(pinned.READER)
         if target.usual and target.framework is Framework.CODEX:
             self.settings(CONFIG, CODEX_ENTRIES if target.switch else ())
+            scripts += [pinned.SHIM] if target.switch else []
         if target.usual and target.framework is Framework.CLAUDE:
             self._wire_claude(guarded_inputs(self.tree, target, source), orchestrator=orchestrator)
             scripts += [pinned.GATE] if target.switch else []

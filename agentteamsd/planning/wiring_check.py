@@ -14,7 +14,7 @@ from agentteamsd.planning.settings import parse_settings
 from agentteamsd.planning.shared import guarded_inputs
 from agentteamsd.policy import claude_holes
 from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries
-from agentteamsd.policy.codex_wiring import CODEX_ENTRIES, CONFIG
+from agentteamsd.policy.codex_wiring import CODEX_ENTRIES, CONFIG, intrusions
 from agentteamsd.policy.wiring import Entry, Machine, holds
 
 _FIX = "Run `agentteams sync`."
@@ -35,10 +35,20 @@ def wiring_problems(
 ) -> list[Finding]:
     try:
         if target.framework is Framework.CODEX:
-            return _lacking(CONFIG, tree.file(CONFIG), CODEX_ENTRIES)
+            return _codex_problems(tree, target, around)
         return _claude_problems(tree, target, around, orchestrator=orchestrator)
     except Refusal as unreadable:
         return list(unreadable.findings)
+
+
+def _codex_problems(tree: Tree, target: Target, around: Surroundings) -> list[Finding]:
+    file, python = tree.file(CONFIG), target.brief.python
+    findings = _lacking(CONFIG, file, CODEX_ENTRIES) + _unpinned(tree, [pinned.SHIM])
+    if python in around.missing_programs:
+        message = f"{python} is not installed, so `delegate` cannot start."
+        fix = 'Install it, or name another interpreter as "python" in the brief\'s "sync".'
+        findings.append(error("missing-program", target.brief_path or CONFIG, message, fix))
+    return findings + intrusions(CONFIG, parse_settings(CONFIG, file))
 
 
 def _claude_problems(
@@ -58,15 +68,20 @@ def _claude_problems(
     findings += (replace(finding, severity=Severity.ERROR) for finding in absent)
     if not switch:
         return findings
-    for path in (pinned.GATE, *([pinned.SHIM] if brief.needs_runner else [])):
-        if identity(tree.file(path)) != File.of(pinned.script(path)).digest:
-            message = "This pinned script is missing or has been changed."
-            findings.append(error("pin-mismatch", path, message, _FIX))
+    findings += _unpinned(tree, [pinned.GATE, *([pinned.SHIM] if brief.needs_runner else [])])
     files = {path: tree.file(path) for path in claude_holes.PROJECT_FILES} | dict(around.personal)
     documents = {path: parse_settings(path, file) for path, file in files.items() if file}
     findings += claude_holes.holes(documents, around.machine.root)
     findings += claude_holes.shadows(around.nested_teams)
     return findings if around.at_git_root else [*findings, claude_holes.not_at_git_root()]
+
+
+def _unpinned(tree: Tree, scripts: Sequence[str]) -> list[Finding]:
+    return [
+        error("pin-mismatch", path, "This pinned script is missing or has been changed.", _FIX)
+        for path in scripts
+        if identity(tree.file(path)) != File.of(pinned.script(path)).digest
+    ]
 
 
 def _lacking(path: str, file: File | None, entries: Sequence[Entry]) -> list[Finding]:

@@ -15,7 +15,7 @@ SETTINGS = ".claude/settings.json"
 LOCAL_SETTINGS = ".claude/settings.local.json"
 
 _USUAL_HOME = "~/.local/state/agentteamsd"
-_CREDENTIALS = ("~/.ssh", "~/.aws", "~/.gnupg", "~/.kube", "~/.config/gcloud", "~/.azure")
+CREDENTIALS = ("~/.ssh", "~/.aws", "~/.gnupg", "~/.kube", "~/.config/gcloud", "~/.azure")
 
 
 def claude_entries(
@@ -44,7 +44,7 @@ def claude_entries(
     home = f"{machine.home if machine else _USUAL_HOME}/"
     unreadable = [home]
     if brief.privilege_profile == "exclusive":
-        unreadable += [f"{folder}/" for folder in _CREDENTIALS]
+        unreadable += [f"{folder}/" for folder in CREDENTIALS]
         unreadable += [join(path) + end for path in brief.protected_read_paths for end in ("", "/")]
     unwritable = [".claude/agents/references/"]
     if switch:

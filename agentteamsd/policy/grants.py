@@ -30,6 +30,12 @@ def server_for(name: str, brief: Brief) -> McpServer | None:
     return None
 
 
+def delegating_server(brief: Brief, session: str) -> McpServer:
+    """The orchestrator's server in a launched Codex, where every team needs it for `delegate`."""
+    arguments = (*pinned.arguments(pinned.SHIM), "--agent", ORCHESTRATOR, "--codex", session)
+    return McpServer(ORCHESTRATOR_SERVER, brief.python, arguments)
+
+
 def reader_for(brief: Brief) -> McpServer:
     arguments = (*pinned.arguments(pinned.READER), "--root", ".")
     tools = ("read_file", "list_dir", "find", "grep", "stat")

@@ -48,13 +48,10 @@ def violations(path: str, power: Power, host: Host, brief: Brief) -> list[Findin
             for name in RESERVED
             if f"server {name}" in power.launches and not (server and server.name == name)
         ]
+    routes = direct_routes(power, host, brief)
     if host.framework is Framework.CODEX:
         # No Codex file can limit its agent. The launcher does, and reads only the instructions.
-        routes = [
-            route for route in power.routes if route.server or route.subject == "sandbox_mode"
-        ]
-    else:
-        routes = direct_routes(power, host, brief)
+        routes = [route for route in routes if route.server or route.subject == "sandbox_mode"]
     fix = "Leave it only read and search tools, or move it into the source folder to be narrowed."
     return [
         Finding(

@@ -49,8 +49,10 @@ You are the only agent that writes. The others read, search and answer with prop
 - Never start another orchestrator.
 """
 _BY_HAND = "- Read each proposal, then make the change with your own tools if it is right.\n"
-_THROUGH_RUNNER = """\
+_DISPATCH = """\
 - For each task call `issue_dispatch` on `agentteams_orchestrator`, and put the nonce in the task.
+"""
+_THROUGH_RUNNER = """\
 - Hand a returned artifact, unedited, to `apply_proposal` or `run_request`. If it is refused, do \
 not apply it by hand.
 - Call `verify_ledger` before you finish.
@@ -65,7 +67,8 @@ _DELEGATE = """\
 
 
 def orchestrator(*, runner: bool, grants: bool, delegate_tool: bool) -> str:
-    duties = (_DELEGATE if delegate_tool else "") + (_THROUGH_RUNNER if runner else _BY_HAND)
+    duties = _DELEGATE if delegate_tool else _DISPATCH if runner else ""
+    duties += _THROUGH_RUNNER if runner else _BY_HAND
     return f"{_SOLE_WRITER}{duties}{_STAGED if grants else ''}\n{_SEE}\n"
 
 
@@ -100,6 +103,8 @@ run in a sandbox with no network.
 `run_command`, `request_status` |
 | `agentteams_orchestrator` | `issue_dispatch`, `apply_proposal`, `run_request`, `list_staged`, \
 `show_staged`, `apply_staged`, `reject_staged`, `verify_ledger` |
+
+On Codex, `delegate` takes the place of `issue_dispatch`, and is there with or without the runner.
 
 No agent can change the policy or approve a looser one. That takes a person, at `agentteams sync`.
 """

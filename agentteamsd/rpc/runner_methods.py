@@ -7,6 +7,8 @@ from typing import Any
 from agentteamsd.model.requests import InProject
 from agentteamsd.model.value import Value
 from agentteamsd.runner import staging, tools
+from agentteamsd.runner.codex_session import Session
+from agentteamsd.runner.delegation import Turn
 from agentteamsd.runner.desk import Books
 from agentteamsd.runner.ledger import Verdict
 from agentteamsd.runner.proposals import Receipt
@@ -29,6 +31,8 @@ class ListTools(InProject, frozen=True):
 
     agent: str
     tools: tuple[str, ...] | None = None
+    codex: Session | None = None
+    turn: Turn | None = None
 
 
 class CallTool(ListTools, frozen=True, kw_only=True):
@@ -76,7 +80,8 @@ async def call_tool(service: Service, params: CallTool) -> tools.ToolResult:
 
 
 def _caller(service: Service, params: ListTools) -> tools.Caller:
-    return tools.Caller(service.project(params.project), params.agent, params.tools)
+    project = service.project(params.project)
+    return tools.Caller(project, params.agent, params.tools, params.codex, params.turn)
 
 
 OPERATOR_METHODS: dict[str, Handler] = {

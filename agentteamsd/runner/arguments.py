@@ -70,6 +70,11 @@ class IssueDispatch(Request, frozen=True):
     paths: Paths = ()
 
 
+class Delegate(IssueDispatch, frozen=True, kw_only=True):
+    task: Annotated[str, Meta(pattern=r"\S", description="All that the agent needs to know.")]
+    timeout_seconds: Annotated[int, Meta(ge=1, le=7200)] = 1800
+
+
 class ApplyProposal(DeleteFile, frozen=True):
     kind: Kind = "change-proposal"
     content: Content | None = None

@@ -12,6 +12,7 @@ from agentteamsd.planning.approval import Approval
 from agentteamsd.planning.plan import Mode
 from agentteamsd.planning.sync import SyncPlanner
 from agentteamsd.service.launch_claude import claude_command
+from agentteamsd.service.launch_codex import codex_command
 from agentteamsd.service.project import Project
 from agentteamsd.service.queries import audit_of
 from agentteamsd.service.service import Service
@@ -21,7 +22,8 @@ async def launch(service: Service, params: requests.Launch) -> Launch:
     """The command that starts a host under the write policy. The client runs it."""
     project = service.project(params.project)
     approval = await asyncio.to_thread(fit_to_run, project, Framework(params.host))
-    return await asyncio.to_thread(claude_command, project, approval, params)
+    command = codex_command if params.host == "codex" else claude_command
+    return await asyncio.to_thread(command, project, approval, params)
 
 
 def fit_to_run(project: Project, framework: Framework) -> Approval:
@@ -48,6 +50,9 @@ def fit_to_run(project: Project, framework: Framework) -> Approval:
             raise Refusal(Reason.POLICY, *errors)
         if plan and plan.changes:
             message = f"The team is stale: {plan.changes[0].path} is not what its source renders."
+            raise refusal("stale", message, "Run `agentteams sync`.")
+        if planned.brief != approval.brief:
+            message = "The team is stale: the brief has changed since it was last applied."
             raise refusal("stale", message, "Run `agentteams sync`.")
     if errors := errors_in(
         audit_of(project, requests.Audit(project.path, framework=framework)).findings

@@ -294,6 +294,7 @@ class LaunchParams(TypedDict):
     host: Literal["claude", "codex"]
     program: StrPath
     args: NotRequired[Sequence[str]]
+    environment: NotRequired[dict[str, str]]
 
 
 class Launch(TypedDict):

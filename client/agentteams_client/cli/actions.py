@@ -95,7 +95,10 @@ def launch(run: Invocation) -> int:
     program = shutil.which(host)
     if program is None:
         raise ClientError(f"`{host}` is not on your PATH. Install it, or add its folder to PATH.")
-    plan = _call(run, "launch", project=run.project, program=os.path.abspath(program), **run.params)
+    told = ("HOME", "PATH", "TMPDIR", "CODEX_HOME")
+    environment = {name: os.environ[name] for name in told if name in os.environ}
+    params = {"program": os.path.abspath(program), "environment": environment, **run.params}
+    plan = _call(run, "launch", project=run.project, **params)
     if run.json:
         run.out.json(plan)
         return 0
