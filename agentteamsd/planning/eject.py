@@ -25,7 +25,8 @@ def plan_eject(
     """`originals` are the user's files as they were before we first replaced them."""
     leaving = {HOSTS[framework].folder: HOSTS[framework] for framework in frameworks}
     logs = {host.folder: read_build_log(tree, host.folder, Memo()) for host in HOSTS.values()}
-    in_use = {path for at, log in logs.items() if at not in leaving for path in log.record.shared}
+    staying = [log.record for at, log in logs.items() if at not in leaving]
+    in_use = {path for record in staying for path in (*record.shared, *record.scripts)}
     whole = Plan(".")
     for folder, host in leaving.items():
         if damage := logs[folder].damage:
@@ -54,6 +55,7 @@ def _removal(tree: Tree, host: Host, log: BuildLog, in_use: set[str], machine: M
             plan.conflicts.append(path)
     shared = SharedPlanner(tree, target, Mode(update=True, machine=machine), log.record, plan)
     shared.wiring(None, orchestrator=False)
+    plan.changes = [change for change in plan.changes if change.path not in in_use]
     if (entry := instructions_path(target)) in log.record.shared and entry not in in_use:
         shared.block(entry, INSTRUCTIONS, None)
     plan.changes.append(Change(log.path, log.file, log.rewritten(Record(VERSION), switch=False)))

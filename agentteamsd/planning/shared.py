@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentteamsd import pinned
+from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
+from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import Change, File, Tree, digest_of, identity
 from agentteamsd.model.finding import Reason, Refusal, error, notice
 from agentteamsd.model.paths import BRIEF, join, leaves_project
@@ -41,6 +43,23 @@ def guarded_inputs(tree: Tree, target: Target, source: str | None) -> tuple[str,
     return tuple(dict.fromkeys(spellings))
 
 
+def pinned_scripts(target: Target) -> list[str]:
+    if target.framework is Framework.GOOSE:
+        return [pinned.READER] if target.brief.goose_tool_scoping == "grant" else []
+    if not (target.usual and target.switch):
+        return []
+    if target.framework is Framework.CODEX:
+        return [pinned.SHIM]
+    return [pinned.GATE, *([pinned.SHIM] if target.brief.needs_runner else [])]
+
+
+def _needed_by_any_target(brief: Brief) -> set[str]:
+    """Claude and Codex share the shim."""
+    hosts = (HOSTS[each] for each in (brief.sync.targets if brief.sync else ()))
+    targets = (Target(host, host.folder, brief, None) for host in hosts)
+    return {path for target in targets for path in pinned_scripts(target)}
+
+
 @dataclass
 class SharedPlanner:
     tree: Tree
@@ -67,17 +86,12 @@ class SharedPlanner:
             self.block(path, INSTRUCTIONS, None)
 
     def wiring(self, source: str | None, *, orchestrator: bool) -> None:
-        target, brief, scripts = self.target, self.target.brief, []
-        if target.framework is Framework.GOOSE and brief.goose_tool_scoping == "grant":
-            scripts.append(pinned.READER)
+        target = self.target
         if target.usual and target.framework is Framework.CODEX:
             self.settings(CONFIG, CODEX_ENTRIES if target.switch else ())
-            scripts += [pinned.SHIM] if target.switch else []
         if target.usual and target.framework is Framework.CLAUDE:
             self._wire_claude(guarded_inputs(self.tree, target, source), orchestrator=orchestrator)
-            scripts += [pinned.GATE] if target.switch else []
-            scripts += [pinned.SHIM] if target.switch and brief.needs_runner else []
-        self.install(scripts)
+        self.install(pinned_scripts(target))
 
     def _wire_claude(self, inputs: tuple[str, ...], *, orchestrator: bool) -> None:
         brief, switch = self.target.brief, self.target.switch
@@ -131,7 +145,8 @@ class SharedPlanner:
     def install(self, scripts: Sequence[str]) -> None:
         """Pinned scripts are always ours: a tampered copy is put back, never kept as a conflict."""
         self.scripts = tuple(scripts)
-        for path in sorted({*scripts, *self.record.scripts} & pinned.PATHS):
+        dropped = set(self.record.scripts) - _needed_by_any_target(self.target.brief)
+        for path in sorted({*scripts, *dropped} & pinned.PATHS):
             if self.tree.real_path(pinned.FOLDER) != pinned.FOLDER:
                 message = "The folder for pinned scripts is, or lies behind, a symlink."
                 fix = "Make it a real folder of the project."

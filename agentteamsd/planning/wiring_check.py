@@ -11,7 +11,7 @@ from agentteamsd.model.finding import Finding, Refusal, Severity, error
 from agentteamsd.model.value import Value
 from agentteamsd.planning.plan import Target
 from agentteamsd.planning.settings import parse_settings
-from agentteamsd.planning.shared import guarded_inputs
+from agentteamsd.planning.shared import guarded_inputs, pinned_scripts
 from agentteamsd.policy import claude_holes
 from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries
 from agentteamsd.policy.codex_wiring import CODEX_ENTRIES, CONFIG, intrusions
@@ -43,7 +43,7 @@ def wiring_problems(
 
 def _codex_problems(tree: Tree, target: Target, around: Surroundings) -> list[Finding]:
     file, python = tree.file(CONFIG), target.brief.python
-    findings = _lacking(CONFIG, file, CODEX_ENTRIES) + _unpinned(tree, [pinned.SHIM])
+    findings = _lacking(CONFIG, file, CODEX_ENTRIES) + _unpinned(tree, target)
     if python in around.missing_programs:
         message = f"{python} is not installed, so `delegate` cannot start."
         fix = 'Install it, or name another interpreter as "python" in the brief\'s "sync".'
@@ -68,7 +68,7 @@ def _claude_problems(
     findings += (replace(finding, severity=Severity.ERROR) for finding in absent)
     if not switch:
         return findings
-    findings += _unpinned(tree, [pinned.GATE, *([pinned.SHIM] if brief.needs_runner else [])])
+    findings += _unpinned(tree, target)
     files = {path: tree.file(path) for path in claude_holes.PROJECT_FILES} | dict(around.personal)
     documents = {path: parse_settings(path, file) for path, file in files.items() if file}
     findings += claude_holes.holes(documents, around.machine.root)
@@ -76,10 +76,10 @@ def _claude_problems(
     return findings if around.at_git_root else [*findings, claude_holes.not_at_git_root()]
 
 
-def _unpinned(tree: Tree, scripts: Sequence[str]) -> list[Finding]:
+def _unpinned(tree: Tree, target: Target) -> list[Finding]:
     return [
         error("pin-mismatch", path, "This pinned script is missing or has been changed.", _FIX)
-        for path in scripts
+        for path in pinned_scripts(target)
         if identity(tree.file(path)) != File.of(pinned.script(path)).digest
     ]
 
