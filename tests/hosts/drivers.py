@@ -130,7 +130,11 @@ class Codex(Driver):
         if self.model:
             return Call(f"mcp__{server}.{tool}", arguments)
         call = f"await tools.mcp__{server}__{tool}({json.dumps(arguments)})"
-        return Call("exec", f"for (const part of ({call}).content) text(part.text)")
+        return self.program(f"for (const part of ({call}).content) text(part.text)")
+
+    def program(self, javascript):
+        """The default model's way to call tools."""
+        return Call("exec", f'// @exec: {{"yield_time_ms": 120000}}\n{javascript}')
 
 
 class Copilot(Driver):

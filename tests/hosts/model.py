@@ -18,7 +18,9 @@ class Handler(BaseHTTPRequestHandler):
         if protocol is None:
             self.send_error(404)
             return
-        call = self.server.next_call(protocol.read(json.loads(body)))
+        sent = json.loads(body)
+        request = protocol.read(sent)._replace(model=sent.get("model"), headers=self.headers)
+        call = self.server.next_call(request)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -40,6 +42,11 @@ class MockModel(ThreadingHTTPServer):
         self._performance = Performance({})
         self._failures = []
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    @property
+    def conversations(self):
+        """So far, for a step that needs what its model was told."""
+        return self._performance.conversations
 
     def next_call(self, request):
         try:

@@ -37,6 +37,8 @@ class Request(NamedTuple):
     system: str
     tools: list[str]
     history: list[Said | Result]
+    model: str | None = None
+    headers: object = None
 
 
 @dataclass
@@ -44,6 +46,8 @@ class Conversation:
     prompt: str = ""  # everything that the model was told, tool results apart
     tools: set[str] = field(default_factory=set)
     results: list[str] = field(default_factory=list)
+    model: str | None = None
+    headers: object = None
 
 
 class Performance:
@@ -69,6 +73,7 @@ class Performance:
         said = [entry for entry in request.history if isinstance(entry, Said)]
         seen.prompt = max(seen.prompt, "\n".join([request.system, *said]), key=len)
         seen.tools.update(request.tools)
+        seen.model, seen.headers = request.model, request.headers
         seen.results = max(seen.results, results, key=len)
 
         steps = self.script.get(name, [])
