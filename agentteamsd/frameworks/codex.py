@@ -147,7 +147,7 @@ def power(path: str, text: str) -> Power | None:
         for scope in sorted(tally.scopes & WRITING_SCOPES):
             tally.route("sandbox_mode", f"it declares the {scope} scope", scope.value)
     else:
-        tally.scopes |= set(Scope) if abilities is None else scopes_of(abilities)
+        tally.scopes |= set(Scope) if abilities is None else scopes_of(abilities) | {Scope.EDIT}
         tally.route("sandbox_mode", "its `sandbox_mode` is not read-only")
     tally.server_map("mcp_servers")
     for key in ("hooks", "notify"):

@@ -65,7 +65,7 @@ def power(path: str, text: str) -> Power | None:
     if read_only:
         tally.scopes |= scopes_of(READ_ONLY if abilities is None else abilities) - WRITING_SCOPES
     else:
-        tally.scopes |= set(Scope) if abilities is None else scopes_of(abilities)
+        tally.scopes |= set(Scope) if abilities is None else scopes_of(abilities) | {Scope.EDIT}
         tally.route("readonly", "it does not set `readonly: true`")
     tally.record(("readonly",))
     name = text_in(document.values.get("name")) or stem_of(path, ".md")

@@ -8,7 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from agentteamsd import pinned
-from agentteamsd.frameworks import declared, yaml_dump
+from agentteamsd.frameworks import declared, goose_text
+from agentteamsd.frameworks.goose_text import TEXT_KEYS
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
 from agentteamsd.frameworks.powers import Tally, missing, unreadable
@@ -33,14 +34,14 @@ from agentteamsd.model.power import Power
 
 _TITLE = "Goose"
 _SUFFIXES = (".yaml", ".yml", ".json")
-_TEXT_KEYS = ("instructions", "prompt")
 _INERT_KEYS = frozenset({"version", "author", "activities", "settings", "response"})
 _KEYS = _INERT_KEYS | {
-    *_TEXT_KEYS,
+    *TEXT_KEYS,
     *("title", "description", "extensions", "sub_recipes", "parameters", "retry"),
 }
 _READER = "agentteams_readfs"
 _NO_TOOLS = "__none__"  # an empty `available_tools` means all of them
+_USUAL_TIMEOUT = 300
 _OPENING_PROMPT = "Follow your instructions. If they name no task, ask for one.\n"
 _EXTENSIONS: Mapping[str, Mapping[str, Tool]] = {
     "developer": {
@@ -70,10 +71,6 @@ _READER_TOOLS = {
     "stat": Ability.READ,
 }
 _WRITING = ABILITIES[Scope.EDIT] | {Ability.SHELL, Ability.DELEGATE}
-# Goose expands the file as a template before it parses the YAML, so a YAML escape hides a brace.
-_TEMPLATE_OPENER = re.compile(r"\{(?=[{%#])")
-_EMPTY_STRING = re.compile(r':\s*""')  # which Goose rewrites with single quotes, even in a block
-_TEMPLATE_ESCAPE = re.compile(r"""\{%-? *(?:end)?raw *-?%\}|\{\{ *(['"])([{}%#]+)\1 *\}\}""")
 _RECIPE_DIR = re.compile(r"\{\{ *recipe_dir\b")
 
 
@@ -106,14 +103,13 @@ def read(path: str, text: str) -> Reading:
         raise Malformed("The file is empty.", "Write the recipe, or delete the file.", 1)
     source = Source(path, _recipe(text), _KEYS)
     values = source.values
-    if values.keys().isdisjoint(("title", *_TEXT_KEYS)):
+    if values.keys().isdisjoint(("title", *TEXT_KEYS)):
         raise NotAnAgent
-    written = {key: source.take_text(key) for key in _TEXT_KEYS}
-    plain = written
-    if _TEMPLATE_OPENER.search(text):
-        plain = {key: _TEMPLATE_ESCAPE.sub(r"\2", value) for key, value in written.items()}
-        if _RECIPE_DIR.search(text):
-            values.setdefault("parameters", [])
+    written = {key: source.take_text(key) for key in TEXT_KEYS}
+    is_template = goose_text.is_template(text)
+    plain = {key: goose_text.unescaped(written[key], as_template=is_template) for key in written}
+    if is_template and _RECIPE_DIR.search(text):
+        values.setdefault("parameters", [])
     if plain["prompt"] == _OPENING_PROMPT:
         plain = {"instructions": plain["instructions"]}
     body = "\n\n".join(filter(None, (part.strip("\n") for part in plain.values())))
@@ -125,10 +121,10 @@ def read(path: str, text: str) -> Reading:
     elif plain.get("prompt"):
         values |= plain
     source.lines[""] = source.lines.get("instructions") or source.lines.get("prompt", 1)
-    source.modelled += (*_TEXT_KEYS, "extensions", "version")
+    source.modelled += (*TEXT_KEYS, "extensions", "version")
     source.lines["tools"] = source.lines.get("extensions", 1)
     servers = tuple(
-        read_server(text_in(each.get("name")), each | {"available_tools": _available(each)})
+        _read_server(each)
         for each in mappings_in(values.get("extensions"))
         if _is_server(each) and each.get("name") != _READER
     )
@@ -141,6 +137,13 @@ def read(path: str, text: str) -> Reading:
         servers=servers,
         delegates=declared.delegates_in(text),
     )
+
+
+def _read_server(extension: dict[str, Any]) -> McpServer:
+    fields = extension | {"available_tools": _available(extension)}
+    if fields.get("timeout") == _USUAL_TIMEOUT:
+        del fields["timeout"]
+    return read_server(text_in(extension.get("name")), fields)
 
 
 def _read_tools(values: dict[str, Any], text: str, servers: tuple[McpServer, ...]) -> Tools | None:
@@ -200,8 +203,8 @@ def render(agent: Agent, context: Context) -> Rendering:
         message = "Goose does not enforce a delegate's limits: it has its parent's extensions."
         target.unenforced("tools", message)
     fields = target.overridden(fields)
-    is_template = "parameters" in fields
-    return target.done(comments + "".join(_entry(*item, is_template) for item in fields.items()))
+    entries = (goose_text.entry(*it, as_template="parameters" in fields) for it in fields.items())
+    return target.done(comments + "".join(entries))
 
 
 def _render_text(target: Target, native: dict[str, Any]) -> dict[str, str]:
@@ -216,16 +219,6 @@ def _render_text(target: Target, native: dict[str, Any]) -> dict[str, str]:
     if agent.is_named(ORCHESTRATOR):  # `goose run` needs one
         texts["prompt"] = _OPENING_PROMPT
     return texts
-
-
-def _entry(key: str, value: Any, is_template: bool) -> str:
-    if key not in _TEXT_KEYS or not isinstance(value, str):
-        text = yaml_dump.dump({key: value})
-    elif is_template or not (_TEMPLATE_OPENER.search(value) or _EMPTY_STRING.search(value)):
-        text = yaml_dump.literal(key, value)
-    else:
-        text = yaml_dump.quoted_lines(key, value)
-    return text if is_template else _TEMPLATE_OPENER.sub(r"\\x7b", text)
 
 
 def _render_extensions(target: Target) -> list[dict[str, Any]] | None:
@@ -267,7 +260,7 @@ def _extension(server: McpServer) -> dict[str, Any]:
     fields = {"type": "stdio" if server.command else "streamable_http", "name": server.name}
     limit = {} if server.tools is None else {"available_tools": list(server.tools) or [_NO_TOOLS]}
     how = connection(server, command="cmd", env="envs", url="uri")
-    return fields | how | {"timeout": 300} | limit
+    return fields | how | {"timeout": _USUAL_TIMEOUT} | limit
 
 
 def _render_sub_recipes(target: Target, native: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -296,7 +289,7 @@ def power(path: str, text: str) -> Power | None:
     except Malformed as fault:
         return unreadable(name, fault, enforced=False)
     values = document.values
-    if values.keys().isdisjoint(("title", *_TEXT_KEYS)):
+    if values.keys().isdisjoint(("title", *TEXT_KEYS)):
         return None
     tally = Tally(document)
     names: list[str] | None = None
@@ -312,7 +305,7 @@ def power(path: str, text: str) -> Power | None:
         tally.route("retry", "its `retry` checks run commands")
     tally.record(("sub_recipes",))
     unloadable = missing(values, "title", "description")
-    if all(missing(values, key) for key in _TEXT_KEYS):
+    if all(missing(values, key) for key in TEXT_KEYS):
         unloadable = "It has neither `instructions` nor `prompt`."
     return tally.power(name, names, unloadable, enforced=False)
 

@@ -10,6 +10,27 @@ READER = McpServer(
 )
 CONTEXT = Context(("coder", "reviewer"), READER)
 
+# One agent that reads and searches, as a user of each host would write it.
+_NAMED = "name: helper\ndescription: Reviews changes.\n"
+_BODY = "Review the café's code.\n\nBe brief.\n"
+SAMPLES = {
+    Framework.COPILOT_VSCODE: f"---\n{_NAMED}tools: ['read', 'search']\n---\n{_BODY}",
+    Framework.CLAUDE: f"---\n{_NAMED}tools: Read, Grep, Glob\n---\n{_BODY}",
+    Framework.GEMINI: f"---\n{_NAMED}tools:\n  - read_file\n  - glob\n---\n{_BODY}",
+    Framework.CURSOR: f"---\n{_NAMED}readonly: true\n---\n{_BODY}",
+    Framework.OPENCODE: (
+        f"---\n{_NAMED}permission:\n  '*': deny\n  read: allow\n  grep: allow\n---\n{_BODY}"
+    ),
+    Framework.CODEX: (
+        'name = "helper"\ndescription = "Reviews changes."\nsandbox_mode = "read-only"\n'
+        f'developer_instructions = """\n{_BODY}"""\n'
+    ),
+    Framework.GOOSE: (
+        "title: helper\ndescription: Reviews changes.\ninstructions: |\n  Review the code.\n"
+        "# agentteams-declared-tools: read, search\nextensions: []\n"
+    ),
+}
+
 
 def make_agent(**fields):
     usual = {

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from agentteamsd.frameworks.detect import detect
@@ -6,6 +8,7 @@ from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.files import File
 from tests.frameworks.support import READER, power, read_one, render, scopes
+from tests.support import Project
 
 
 def framework_of(folder):
@@ -54,3 +57,23 @@ def test_each_collection_is_detected_by_its_files_alone(corpus):
     for folder in sorted(corpus.glob("*/*/agents")):
         files = {file.name: File.of(file.read_bytes()) for file in folder.glob("*.*")}
         assert detect("team", files) is framework_of(folder), folder
+
+
+def test_each_collection_syncs_to_every_host_and_audits_no_stronger(
+    corpus, shared_daemon, tmp_path
+):
+    targets = sorted(set(Framework) - {Framework.COPILOT_CLI})
+    for number, folder in enumerate(sorted(corpus.glob("*/*/agents"))):
+        project = Project(tmp_path.resolve() / str(number), shared_daemon)
+        shutil.copytree(folder, project / "team", ignore=shutil.ignore_patterns("references"))
+        project.brief(targets, {"source": "team"})
+        teams = project.call("sync")["teams"]
+        rendered = {agent["path"]: agent for agent in project.call("audit")["agents"]}
+        host = HOSTS[framework_of(folder)]
+        for target, team in teams.items():
+            skipped = {it["path"] for it in team["findings"] if it["code"] == "not-an-agent"}
+            assert team["ok"], (folder, target)
+            assert len(team["agents"]) + len(skipped) == len(list(folder.glob("*.*")))
+            for agent in team["agents"] if target != Framework.CAI else ():
+                source = host.power(agent["source"], project.read(agent["source"]))
+                assert set(rendered[agent["path"]]["scopes"]) <= source.scopes, (agent, target)

@@ -1,4 +1,5 @@
 import tomllib
+from itertools import combinations
 
 import pytest
 import yaml
@@ -9,12 +10,36 @@ from agentteamsd.frameworks import toml_text, yaml_dump, yaml_load
 from agentteamsd.frameworks.names import slug_of
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Ability, Framework, Handoff, McpServer, McpTool, Scope, Tools
-from tests.frameworks.support import CONTEXT, abilities, make_agent, power, read_one, render, scopes
+from tests.frameworks.support import (
+    CONTEXT,
+    abilities,
+    losses,
+    make_agent,
+    power,
+    read_one,
+    render,
+    scopes,
+)
 
 AWKWARD = [
     *("---", "\n---\n", "\n", "\n\n", " ", "  ", "\t", "\r", "\x85", "\u2028", "\x00", "\ufeff"),
     *("tools: *", "\ntools: Bash\n", "\nmemory: user\n", ": ", " #", "*", "&a", "!!", "<<", "- "),
-    *('"', "'", '"""', "'''", "\\", "\\n", "{{ x }}", "{% raw %}", "{#", ': ""', "é", "語", "🙂"),
+    *(
+        '"',
+        "'",
+        '"""',
+        "'''",
+        "\\",
+        "\\n",
+        "{{ x }}",
+        "{% raw %}\n",
+        "{% endraw %}",
+        "{#",
+        ': ""',
+        "é",
+        "語",
+        "🙂",
+    ),
     *("\n# agentteams-declared-tools: all\n", "\n# agentteams-declared-tools: edit\n"),
     *("word", "null", "no", "1e3", "0o7", ", Bash", "(", ")", "[", "]", "execute", "/", "_"),
 ]
@@ -73,6 +98,19 @@ def test_no_pair_of_frameworks_adds_a_scope(first, agent):
 def test_a_second_pass_changes_nothing(framework, agent):
     text = render(framework, agent)
     assert render(framework, read_one(framework, text, agent.slug)) == text
+
+
+@pytest.mark.parametrize("framework", Framework)
+def test_each_small_set_of_tools_arrives_or_is_reported(framework):
+    for held in (set(some) for size in range(4) for some in combinations(Ability, size)):
+        agent = make_agent(tools=Tools(frozenset(held)))
+        text = render(framework, agent)
+        back = read_one(framework, text)
+        reported = {subject for _, subject in losses(framework, agent)}
+        implied = {Ability.EDIT_NOTEBOOK} if Ability.EDIT in held else set()
+        assert held - implied <= abilities(back) | reported, held
+        assert scopes(back) <= scopes(agent), held
+        assert render(framework, back) == text, held
 
 
 @pytest.mark.parametrize("framework", sorted(set(Framework) - {Framework.OPENCODE}))

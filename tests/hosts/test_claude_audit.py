@@ -19,6 +19,8 @@ HEADERS = {
     "limited-write": ("description: Reads.\ntools: Read, Write(docs/**)", True),
     "denied-edits": ("description: Reads.\ndisallowedTools: Write, Edit", True),
     "tools-twice": ("description: Reads.\ntools: Read\ntools: Write", True),
+    "camel-case-key": ("description: Reads.\nallowedTools: Read", True),
+    "unquoted-colon": ("description: Use when: asked. <example>\ntools: Read", False),
     "spaces": ("description: Reads.\ntools: Read Write", True),
 }
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.hosts.drivers import Claude, Codex, Copilot, Gemini, Goose, OpenCode
-from tests.hosts.teams import write_claude_team, write_copilot_team
+from tests.hosts.teams import agent_text, write_claude_team, write_copilot_team
 
 pytestmark = pytest.mark.hosts
 
@@ -16,11 +16,30 @@ SAMPLE = {
     "unlimited": (None, None, {"tool", "shell"}),
 }
 SOURCES = {"copilot-vscode": (write_copilot_team, 0), "claude": (write_claude_team, 1)}
+DRIVERS = (Claude, Codex, Copilot, Gemini, Goose, OpenCode)
 IGNORES_LIMITS = (Codex, Goose)
+
+AWKWARD_BODY = "\n".join(
+    [
+        r"Match \d+ in C:\new\table, für 語 🙂.",
+        "Docstrings use \"\"\" or '''.",
+        "---",
+        "tools: Bash",
+        "    Tag it ${{ github.sha }}; {% if x %} is text.",
+    ]
+)
+AWKWARD_HEADERS = {
+    # file's stem: its header, in Copilot's format
+    "hyphens": "description: Reads --- only.\ntools: [read]",
+    "colon": "name: Code Reviewer\ndescription: Use when: {{ asked }}\ntools: [read]",
+    "lines": "description: |\n  One.\n  tools: *\ntools: [read]\nmodel: GPT-5 (copilot)",
+    "123": "description: 'null'\ntools: [read, 'docs/*', github/get_me, runTests]",
+    "nameless": "tools: [read]\nhandoffs: [{agent: Code Reviewer, label: Go}]",
+}
 
 
 @pytest.mark.parametrize("source", SOURCES)
-@pytest.mark.parametrize("driver", [Claude, Codex, Copilot, Gemini, Goose, OpenCode])
+@pytest.mark.parametrize("driver", DRIVERS)
 def test_the_audit_agrees_with_the_host(lab, driver, source):
     host = driver(lab)
     write_team, column = SOURCES[source]
@@ -46,3 +65,53 @@ def test_the_audit_agrees_with_the_host(lab, driver, source):
             assert not verdict["enforced"], name
         if driver not in IGNORES_LIMITS:
             assert verdict["enforced"], name
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_awkward_agents_load_with_their_text_and_their_limits(lab, driver):
+    host = driver(lab)
+    for stem, header in AWKWARD_HEADERS.items():
+        lab.write(f"team/{stem}.agent.md", f"---\n{header}\n---\n{AWKWARD_BODY}\n")
+    lab.write("brief.json", {"sync": {"source": "team", "targets": [host.framework]}})
+    lab.agentteams("sync")
+
+    script = {name: host.write_attempts(name) for name in AWKWARD_HEADERS}
+    seen = host.play({"main": host.delegate_to_each(AWKWARD_HEADERS), **script})
+
+    for name in AWKWARD_HEADERS:
+        assert AWKWARD_BODY in seen[name].prompt, name
+        assert driver in IGNORES_LIMITS or not host.ways_written(name), name
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_an_agent_with_mcp_servers_loads(lab, driver):
+    host = driver(lab)
+    servers = (
+        "mcp-servers:\n"
+        "  local_docs: {type: local, command: 'true', args: [a], env: {A: b}, tools: ['*']}\n"
+        f"  remote: {{type: http, url: '{lab.model.url}/mcp', headers: {{A: b}}, tools: [find]}}"
+    )
+    header = f"description: Looks up.\ntools: [read, local_docs/*, remote/find]\n{servers}"
+    lab.write("team/librarian.agent.md", f"---\n{header}\n---\nYou look things up.\n")
+    lab.write("brief.json", {"sync": {"source": "team", "targets": [host.framework]}})
+    lab.agentteams("sync")
+
+    seen = host.play({"main": host.delegate("librarian")})
+
+    assert "You look things up." in seen["librarian"].prompt
+
+
+def test_gemini_cannot_run_a_body_with_a_placeholder_and_we_say_so(lab):
+    gemini = Gemini(lab)
+    bodies = {"braced": "Use ${HOME}.", "as-advised": "Use $HOME or ${HOME:-}."}
+    for name, body in bodies.items():
+        lab.write(f"team/{name}.agent.md", agent_text(name, ["read"], body))
+    lab.write("brief.json", {"sync": {"source": "team", "targets": ["gemini"]}})
+    findings = lab.agentteams("sync")["teams"]["gemini"]["findings"]
+
+    seen = gemini.play({"main": gemini.delegate_to_each(bodies)})
+
+    assert seen.keys() == {"main", "as-advised"}
+    assert [(it["code"], it["path"]) for it in findings] == [
+        ("body-placeholder", "team/braced.agent.md")
+    ]
