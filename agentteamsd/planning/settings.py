@@ -66,7 +66,9 @@ def merged(
     kept = (_ensure(path, file, document, entry, recorded) for entry in wanted)
     ours = tuple(entry for entry in kept if entry)
     if self_recording and ours:
-        document[_SELF_RECORD] = json.loads(msgspec.json.encode(_Recorded(entries=ours)))
+        # Claude silently skips a whole file that has anything shaped like a hook outside "hooks".
+        record = _Recorded(entries=tuple(each for each in ours if not is_gate_hook(each.value)))
+        document[_SELF_RECORD] = json.loads(msgspec.json.encode(record))
     elif self_recording:
         document.pop(_SELF_RECORD, None)
     return (file if document == before else _dumped(path, file, document)), ours
