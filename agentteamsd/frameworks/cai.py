@@ -34,7 +34,7 @@ class _Capabilities(msgspec.Struct, omit_defaults=True):
     model_hint: str | None = None
     raw: dict[str, Any] = {}
     # Our additions, which other readers ignore.
-    abilities: list[str] | None = None
+    abilities: tuple[str, ...] | None = None
     unmapped_tools: tuple[str, ...] = ()
     prompted_tools: tuple[str, ...] = ()
     mcp_tools: tuple[McpTool, ...] = ()

@@ -6,6 +6,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from agentteamsd.frameworks.reading import slugs_of
 from agentteamsd.frameworks.rendering import Target
@@ -40,14 +41,15 @@ def _held(tools: Tools) -> frozenset[Ability]:
     return tools.abilities.difference(lone)
 
 
-def words_for(abilities: frozenset[Ability]) -> list[str]:
+@cache
+def words_for(abilities: frozenset[Ability]) -> tuple[str, ...]:
     words = []
     for scope, members in ABILITIES.items():
         if members <= abilities:
             words.append(scope.value)
         else:
             words += sorted(f"{scope}/{one}" for one in members & abilities)
-    return words
+    return tuple(words)
 
 
 def abilities_for(words: Iterable[str]) -> frozenset[Ability]:

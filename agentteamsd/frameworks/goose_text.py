@@ -20,14 +20,14 @@ _HIDDEN_END = "{% endraw %}{{ '{%' }}{% raw %}"
 
 
 def is_template(text: str) -> bool:
-    return _OPENER.search(text) is not None
+    return "{" in text and _OPENER.search(text) is not None
 
 
 def entry(key: str, value: Any, *, as_template: bool) -> str:
     """One top-level entry of a recipe. Only a recipe with parameters is meant `as_template`."""
     if key not in TEXT_KEYS or not isinstance(value, str):
         text = yaml_dump.dump({key: value})
-        return text if as_template else _OPENER.sub(r"\\x7b", text)
+        return text if as_template or "{" not in text else _OPENER.sub(r"\\x7b", text)
     if as_template:
         return yaml_dump.literal(key, value)
     if is_template(value):

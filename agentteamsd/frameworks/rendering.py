@@ -1,6 +1,6 @@
 """What every renderer shares: the agent's text, and an account of what the target cannot hold."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -87,8 +87,9 @@ class Target:
                 self.report("key-dropped", key, message, subject=key)
         return native
 
-    def overridden(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        forced = self.agent.overrides
+    def overridden(self, fields: dict[str, Any]) -> dict[str, Any]:
+        if not (forced := self.agent.overrides):
+            return fields
         merged = {**fields, **forced}
         return {key: value for key, value in merged.items() if forced.get(key, True) is not None}
 
@@ -141,9 +142,11 @@ class Target:
 
     def mcp_tools(self) -> list[McpTool]:
         """The MCP tools that both the agent's list and the server's own list allow."""
+        if not (self.agent.tools and self.agent.tools.mcp):
+            return []
         limits = {server.name: server.tools for server in self.agent.servers}
         allowed = []
-        for tool in self.agent.tools.mcp if self.agent.tools else ():
+        for tool in self.agent.tools.mcp:
             limit = limits.get(tool.server)
             if limit is None:
                 allowed.append(tool)
@@ -154,7 +157,7 @@ class Target:
 
     def servers(self, *, sse: bool = True) -> list[McpServer]:
         """The source's servers for another host, each with just the tools that the agent had."""
-        if self.own:
+        if self.own or not self.agent.servers:
             return []
         granted: dict[str, list[str | None]] = {}
         for tool in self.mcp_tools():

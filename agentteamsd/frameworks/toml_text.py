@@ -1,11 +1,8 @@
 """TOML, with the one long string of an agent kept away from the slow, pure-Python libraries."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from typing import Any
-
-import tomli_w
 
 from agentteamsd.frameworks.reading import check_depth, too_deep
 from agentteamsd.frameworks.yaml_dump import has_controls
@@ -54,6 +51,8 @@ def _lift(text: str) -> tuple[str, str, str] | None:
 
 
 def _parse(text: str) -> Document:
+    import tomllib  # only Codex pays for the import
+
     if text.count(".") >= NESTING_DEPTH and _DEEP_KEY.search(text):
         raise too_deep()
     try:
@@ -75,20 +74,24 @@ def _parse(text: str) -> Document:
 
 def dump(fields: Mapping[str, Any], long_key: str) -> str:
     """Plain values, then the long string, then tables, which would swallow what follows them."""
+    from tomli_w import dumps  # only Codex pays for the import
+
     plain, tables, long = {}, {}, ""
     for key, value in _without_nulls(fields).items():
-        if key == long_key and isinstance(value, str):
+        if key == long_key and _suits_a_block(value):
             long = _long_entry(key, value)
         elif isinstance(value, dict) or (isinstance(value, list) and dict in map(type, value)):
             tables[key] = value
         else:
             plain[key] = value
-    return tomli_w.dumps(plain) + long + (f"\n{tomli_w.dumps(tables)}" if tables else "")
+    return dumps(plain) + long + (f"\n{dumps(tables)}" if tables else "")
+
+
+def _suits_a_block(value: Any) -> bool:
+    return isinstance(value, str) and value.endswith("\n") and not has_controls(value)
 
 
 def _long_entry(key: str, text: str) -> str:
-    if has_controls(text) or not text.endswith("\n"):
-        return tomli_w.dumps({key: text})
     if "'''" not in text:
         return f"{key} = '''\n{text}'''\n"
     escaped = text.replace("\\", "\\\\").replace('"""', '""\\"')
@@ -96,7 +99,7 @@ def _long_entry(key: str, text: str) -> str:
 
 
 def _without_nulls(value: Any) -> Any:
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
         return [_without_nulls(item) for item in value if item is not None]

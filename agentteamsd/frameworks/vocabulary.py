@@ -36,8 +36,8 @@ def scopes_by_name(vocabulary: Mapping[str, Tool]) -> dict[str, Scope]:
 
 
 def spell(abilities: frozenset[Ability], spellings: Mapping[Ability, str]) -> list[str]:
-    names = (spelt.split() for ability, spelt in spellings.items() if ability in abilities)
-    return list(dict.fromkeys(name for group in names for name in group))
+    names = " ".join([spelt for ability, spelt in spellings.items() if ability in abilities])
+    return list(dict.fromkeys(names.split()))
 
 
 def abilities_of(names: Iterable[str], vocabulary: Mapping[str, Tool]) -> frozenset[Ability]:

@@ -1,28 +1,31 @@
 """YAML that every host reads back the same, whether it follows version 1.1 or 1.2."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 from json.encoder import encode_basestring
 from typing import Any
 
 _PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9_ ,.()/*-]*(?<! )")
 _KEYWORDS = frozenset({"null", "true", "false", "yes", "no", "on", "off", "y", "n"})
 _ALWAYS_QUOTED = frozenset({"description", "command", "cmd", "prompt"})
-_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_INVISIBLE = "\u2028\u2029\ufeff\ufffe\uffff"
+_NEEDS_ESCAPE = re.compile(f"[\x7f-\x9f{_INVISIBLE}]")
+_C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
 _CONTROL_BYTES = bytes([*range(0x09), *range(0x0B, 0x20), 0x7F])
 
 
 def dump(fields: Mapping[str, Any]) -> str:
     """The result never holds three hyphens, where Claude Code would end a header."""
-    return "".join(_mapping(fields, ""))
+    return _mapping(fields, "")
 
 
 def literal(key: str, text: str) -> str:
     """A top-level entry for long text, as a block that people can read wherever YAML allows."""
-    if not text.strip() or not text.endswith("\n") or text.endswith("\n\n") or has_controls(text):
+    if text.isspace() or not text.endswith("\n") or text.endswith("\n\n") or has_controls(text):
         return f"{key}: {quote(text)}\n"
-    block = text[:-1].replace("\n", "\n  ").replace("\n  \n", "\n\n")
-    return f"{key}: |{'2' if text[0].isspace() else ''}\n  {block}\n"
+    block = "\n".join([line and "  " + line for line in text.split("\n")])
+    return f"{key}: |{'2' if text[0].isspace() else ''}\n{block}"
 
 
 def quoted_lines(key: str, text: str) -> str:
@@ -38,33 +41,41 @@ def has_controls(text: str) -> bool:
     encoded = text.encode(errors="replace")
     if len(encoded.translate(None, _CONTROL_BYTES)) != len(encoded):
         return True
-    return not text.isascii() and _NEEDS_ESCAPE.search(text) is not None
+    if text.isascii():
+        return False
+    in_c1_range = b"\xc2" in encoded and _C1_CONTROL.search(encoded) is not None
+    return in_c1_range or any(char in text for char in _INVISIBLE)
 
 
 def quote(text: str) -> str:
-    quoted = _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", encode_basestring(text))
+    quoted = encode_basestring(text)
+    if not quoted.isprintable():
+        quoted = _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
     return quoted.replace("---", r"\x2d\x2d\x2d")
 
 
-def _mapping(fields: Mapping[str, Any], indent: str) -> Iterator[str]:
+def _mapping(fields: Mapping[str, Any], indent: str) -> str:
+    lines = []
     for key, value in fields.items():
-        start = f"{indent}{_text(key)}:"
-        if isinstance(value, Mapping) and value:
-            yield start + "\n"
-            yield from _mapping(value, indent + "  ")
-        elif isinstance(value, list | tuple) and any(isinstance(item, Mapping) for item in value):
-            yield start + "\n"
-            for item in value:
-                if isinstance(item, Mapping) and item:
-                    yield f"{indent}  - {''.join(_mapping(item, indent + '    ')).lstrip(' ')}"
-                else:
-                    yield f"{indent}  - {_flow(item)}\n"
-        elif isinstance(value, str) and key not in _ALWAYS_QUOTED:
-            yield f"{start} {_text(value)}\n"
+        if isinstance(value, str):
+            written = f" {quote(value) if key in _ALWAYS_QUOTED else _text(value)}\n"
+        elif isinstance(value, dict) and value:
+            written = "\n" + _mapping(value, indent + "  ")
+        elif isinstance(value, list | tuple) and dict in map(type, value):
+            written = "\n" + "".join([_item(item, indent) for item in value])
         else:
-            yield f"{start} {_flow(value)}\n"
+            written = f" {_flow(value)}\n"
+        lines.append(f"{indent}{_text(key)}:{written}")
+    return "".join(lines)
 
 
+def _item(value: Any, indent: str) -> str:
+    if isinstance(value, dict) and value:
+        return f"{indent}  - {_mapping(value, indent + '    ').lstrip(' ')}"
+    return f"{indent}  - {_flow(value)}\n"
+
+
+@lru_cache(maxsize=256)  # a team repeats the same few keys and words
 def _text(text: str) -> str:
     plain = _PLAIN.fullmatch(text) and "---" not in text and text.lower() not in _KEYWORDS
     return text if plain else quote(text)
@@ -82,6 +93,6 @@ def _flow(value: Any) -> str:
             return str(value) if "." in str(value) else str(value).replace("e", ".0e")
         case list() | tuple():
             return f"[{', '.join(map(_flow, value))}]"
-        case Mapping():
+        case dict():
             return "{" + ", ".join(f"{quote(k)}: {_flow(v)}" for k, v in value.items()) + "}"
     return quote(str(value))
