@@ -79,8 +79,8 @@ def _agent_preview(team: Team, buffer: Buffer, brief: Brief) -> PreviewResult:
     reading = read_file(HOSTS[team.framework], path, buffer.file())
     findings, rendered = list(reading.findings), {}
     for agent in map(linker(team.agents), reading.agents[:1]):
-        if (other := team.agents.get(agent.slug)) and other.path != path:
-            findings.append(duplicate_agent(agent, other))
+        if others := [each for each in _files_of(agent.slug, team) if each != path]:
+            findings.append(duplicate_agent(agent, replace(agent, path=others[0])))
         for framework in dict.fromkeys(frameworks):
             host = HOSTS[framework]
             terms = brief if framework in ENFORCING else replace(brief, write_policy="default")
@@ -99,6 +99,14 @@ def _agent_preview(team: Team, buffer: Buffer, brief: Brief) -> PreviewResult:
     )
 
 
+def _files_of(slug: str, team: Team) -> list[str]:
+    if slug in team.agents:
+        return [team.agents[slug].path]
+    # Namesakes are left out of a team, and show only in its findings.
+    clashes = (finding for finding in team.findings if finding.code == "duplicate-agent")
+    return [finding.path for finding in clashes if finding.subject == slug]
+
+
 def _team_around(saved_team: SavedTeam, buffer: Buffer, brief: Brief) -> Team | None:
     """The saved team that the buffer belongs to, or a team of none if it is the first."""
     path = buffer.path
@@ -115,9 +123,10 @@ def _team_around(saved_team: SavedTeam, buffer: Buffer, brief: Brief) -> Team | 
         framework = None
     try:
         return saved_team(folder, framework)
-    except Refusal:
+    except Refusal as refusal:
         framework = framework or detect(folder, {path: buffer.file()})
-        return Team(folder, framework, {}, {}, frozenset(), []) if framework else None
+        findings = list(refusal.findings)
+        return Team(folder, framework, {}, {}, frozenset(), findings) if framework else None
 
 
 def _generated_from(tree: Tree, memo: Memo, path: str) -> str | None:

@@ -18,13 +18,15 @@ from agentteamsd.service.events import Subscription
 from agentteamsd.service.service import Service
 
 _CALLS_IN_FLIGHT = 16
+_LAST_REPLY_SECONDS = 3
 _CLOSE_SECONDS = 1
 
 
 async def serve_websocket(
     request: web.Request, service: Service, methods: Methods
 ) -> web.WebSocketResponse:
-    socket = web.WebSocketResponse(max_msg_size=limits.REQUEST_BYTES, compress=False)
+    # aiohttp refuses a message that reaches this size, where for a POST it must exceed it.
+    socket = web.WebSocketResponse(max_msg_size=limits.REQUEST_BYTES + 1, compress=False)
     await socket.prepare(request)
     await _Connection(request, socket, service, methods).serve()
     return socket
@@ -46,9 +48,8 @@ class _Connection:
         self._snapshots_due: set[asyncio.Event] = set()
 
     async def serve(self) -> None:
-        self._spawn(self._close_on(self._service.stopping, WSCloseCode.GOING_AWAY, "stopping"))
-        overrun = self._subscription.overrun
-        self._spawn(self._close_on(overrun, WSCloseCode.TRY_AGAIN_LATER, "too slow"))
+        self._spawn(self._close_when_stopping())
+        self._spawn(self._close_when_overrun())
         self._spawn(self._push())
         self._service.events.subscriptions.add(self._subscription)
         try:
@@ -104,8 +105,19 @@ class _Connection:
         with suppress(ConnectionError):
             await self._socket.send_frame(message, WSMsgType.TEXT)
 
-    async def _close_on(self, signal: asyncio.Event, code: int, why: str) -> None:
-        await signal.wait()
+    async def _close_when_stopping(self) -> None:
+        await self._service.stopping.wait()
+        with suppress(TimeoutError):  # calls under way get their replies, `daemon.stop` among them
+            async with asyncio.timeout(_LAST_REPLY_SECONDS):
+                for _ in range(_CALLS_IN_FLIGHT):
+                    await self._slots.acquire()
+        await self._close(WSCloseCode.GOING_AWAY, "stopping")
+
+    async def _close_when_overrun(self) -> None:
+        await self._subscription.overrun.wait()
+        await self._close(WSCloseCode.TRY_AGAIN_LATER, "too slow")
+
+    async def _close(self, code: int, why: str) -> None:
         try:
             await asyncio.wait_for(
                 self._socket.close(code=code, message=why.encode()), _CLOSE_SECONDS

@@ -41,7 +41,7 @@ class ConflictData(TypedDict):
 
 
 class StagedData(TypedDict):
-    """An agent's proposal was staged, or has met its end."""
+    """A proposal was staged, applied, rejected or voided. A void one has no agent or path."""
 
     sid: str
     status: Literal["staged", "applied", "rejected", "void"]
@@ -50,7 +50,7 @@ class StagedData(TypedDict):
 
 
 class ProgressData(TypedDict):
-    """A request that may write has reached a stage."""
+    """A request that may write has reached a stage. A sync names no framework."""
 
     stage: Literal["planning", "writing"]
     framework: NotRequired[Framework]

@@ -52,6 +52,7 @@ def test_ci_passes_a_synced_team_and_reports_a_planted_writer(user):
     user.write_brief(**SWITCH)
     user.cli("sync", "--no-daemon")
     user.env["AGENTTEAMS_HOME"] = str(user.root / "another-machine")
+    (user.project / ".claude" / "settings.local.json").unlink()  # git ignores it
     user.run("sh", "-ec", recipe("CI", "sh"))
 
     planted = "---\nname: planted\ndescription: Writes.\ntools: Write\n---\nWrite.\n"
