@@ -3,10 +3,12 @@
 import argparse
 import asyncio
 import gc
+import signal
 import sys
 from pathlib import Path
 
 from agentteams_client import rendezvous
+from agentteamsd.daemon.loop import PipeWokenLoop
 from agentteamsd.disk.state import check_private
 from agentteamsd.model.finding import Refusal
 
@@ -31,7 +33,9 @@ def main() -> None:
             check_private(home)
         if options.stdio:
             gc.disable()  # the process is short, and plans make many objects but no cycles
-            asyncio.run(_serve_one_client(home))
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so a commit is finished
+            with asyncio.Runner(loop_factory=PipeWokenLoop) as runner:
+                runner.run(_serve_one_client(home))
         else:
             from agentteamsd.daemon.server import run
 
