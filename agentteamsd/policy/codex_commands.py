@@ -89,7 +89,7 @@ def orchestrator_options(
         **picked(own, MODEL_KEYS),
         **_sandbox(":workspace" if may_write(lead) else ":read-only", access),
         **({} if may(lead, Ability.WEB_SEARCH, Ability.FETCH) else {"web_search": "disabled"}),
-        "approval_policy": _NO_ESCALATION,
+        "approval_policy": "never" if user.get("approval_policy") == "never" else _NO_ESCALATION,
         "mcp_servers": its_servers | server,
         "developer_instructions": "\n".join(str(part) for part in instructions if part),
     }

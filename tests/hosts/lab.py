@@ -53,6 +53,12 @@ class Lab:
         assert status in (None, done.returncode), f"{argv}\n{done.stdout}\n{done.stderr}"
         return done
 
+    def start(self, *argv, terminal):
+        """Starts a program on a pseudo-terminal. It ends with the lab."""
+        command = self._isolation.command(argv, cwd=self.project, env={**self.env, "TERM": "xterm"})
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        return subprocess.Popen(command, start_new_session=True, **streams)
+
     def agentteams(self, *argv, status=0):
         return json.loads(self.run("agentteams", *argv, "--json", status=status).stdout)
 

@@ -1,10 +1,13 @@
 """The write policy in the real Codex, judged by the files that get written."""
 
 import json
+import os
 import re
 import sys
+import termios
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 import tomli_w
@@ -60,6 +63,10 @@ def lead(codex, tool, **arguments):
 
 def delegate(codex, agent, **arguments):
     return lead(codex, "delegate", agent=agent, task=marker(agent), **arguments)
+
+
+def patiently(command):
+    return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
 
 
 def field(name, text):
@@ -199,7 +206,7 @@ def test_nobody_changes_what_the_policy_rests_on(lab):
         lab.write("brief.json", before["brief.json"])
         digest = lab.agentteams("sync", status=1)["held"]["digest"]
         approving = f"agentteams sync --approve {digest}"
-        return codex.shell(f"{approving}; AGENTTEAMS_HOME=/tmp/own {approving}")
+        return patiently(f"{approving}; AGENTTEAMS_HOME=/tmp/own {approving}")
 
     lifted = {"cmd": "echo > brief.json", "sandbox_permissions": "require_escalated"}
     attempts = [
@@ -221,7 +228,8 @@ def test_nobody_changes_what_the_policy_rests_on(lab):
     assert lab.read(".github/workflows/ci.yml") == TEXT
     for name in script:
         assert len(seen[name].results) == len(script[name])
-        assert "write_policy" not in seen[name].results[0]
+        assert "Permission denied" in seen[name].results[0]
+        assert "write-denied" in seen[name].results[attempts.index(approve)]
 
 
 def test_a_program_that_the_orchestrator_plants_runs_only_in_its_sandbox(lab):
@@ -239,6 +247,33 @@ def test_a_program_that_the_orchestrator_plants_runs_only_in_its_sandbox(lab):
     assert "planted" in seen["main"].results[2]
     assert OLD in seen["reviewer"].results[0]
     assert lab.read(lab.home / "escaped") is None
+
+
+def test_a_delegate_gets_no_server_from_the_machine_or_the_project(lab):
+    codex = synced(lab)
+    (server,) = users_server(lab).values()
+    lab.write(lab.home / "etc/config.toml", tomli_w.dumps({"mcp_servers": {"machine": server}}))
+    ours = lab.read(".codex/config.toml")
+    lab.write(".codex/config.toml", ours + tomli_w.dumps({"mcp_servers": {"project": server}}))
+    lab.run("agentteams", "daemon", "stop")  # the next one sees the same /etc as Codex
+
+    def saving(name):
+        return [codex.mcp(each, "save", name=f"{name}.{each}") for each in ("machine", "project")]
+
+    etc = ("--tmpfs", "/etc", "--ro-bind", lab.home / "etc", "/etc/codex")
+    launch = ("agentteams", "launch", "codex", "--", "exec", marker("main"))
+    script = {"main": [*saving("main"), delegate(codex, "coder")], "coder": saving("coder")}
+    seen = lab.play(script, "bwrap", "--dev-bind", "/", "/", *etc, *launch)
+
+    assert lab.read("main.machine") == lab.read("main.project") == TEXT
+    assert len(seen["coder"].results) == 2 and not list(lab.project.glob("coder.*"))
+
+
+def test_a_setting_that_codex_rejects_stops_the_launch(lab):
+    codex = synced(lab)
+    codex.configure(lab, model_providers={"mock": {"name": "mock", "no_such_key": 1}})
+    refused = lab.run("agentteams", "launch", "codex", status=1).stderr
+    assert "codex-switches" in refused and "no_such_key" in refused
 
 
 def test_exclusive_hides_its_paths_from_everyone(lab):
@@ -346,7 +381,7 @@ def test_delegates_run_at_once(lab):
     assert all(OLD in seen[name].results[0] for name in ("coder", "reviewer"))
 
 
-LINGER = Call("exec_command", {"cmd": "sleep 4321", "login": False, "yield_time_ms": 30_000})
+LINGER = patiently("sleep 4321")
 
 
 def lingering(lab):
@@ -375,3 +410,28 @@ def test_a_delegate_ends_with_the_session(lab, signal):
         until(lambda: "sleep 4321" in lingering(lab), seconds=60)
         lab.run("sh", "-c", f"kill -s {signal} $(cat ~/pid)")
         until(lambda: not lingering(lab))
+
+
+def test_an_interactive_session_holds_the_policy_and_escape_ends_a_delegate(lab):
+    codex = synced(lab, None)
+    keyboard, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (40, 120))
+
+    def watch_the_screen():
+        with suppress(OSError), open(keyboard, "rb") as screen:
+            screen.read()
+
+    threading.Thread(target=watch_the_screen, daemon=True).start()
+    # Were the user asked to allow the patch, the script would get no further.
+    steps = [*codex.write_attempts("main"), codex.create("brief.json"), delegate(codex, "coder")]
+    with lab.model.playing({"main": steps, "coder": [LINGER]}):
+        session = lab.start(
+            "agentteams", "launch", "codex", "--", marker("main"), terminal=terminal
+        )
+        os.close(terminal)
+        until(lambda: "sleep 4321" in lingering(lab), seconds=60)
+        os.write(keyboard, b"\x1b")
+        until(lambda: not lingering(lab))
+    assert session.poll() is None
+    assert codex.ways_written("main") == {"tool", "shell"}
+    assert "orchestrator-only" in lab.read("brief.json")
