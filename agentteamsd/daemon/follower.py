@@ -3,36 +3,41 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable
+import time
 from contextlib import suppress
 from functools import partial
 
-from agentteamsd.daemon.interest import Interest, interest_of
+from agentteamsd.daemon.interest import Interest, interest_of, layout_of
 from agentteamsd.disk.entry import SCRATCH
-from agentteamsd.model.finding import Refusal
+from agentteamsd.model.finding import Refusal, error
 from agentteamsd.service.project import Project
+from agentteamsd.service.service import Service
 from agentteamsd.service.syncing import Pass, follow, still_holds
 
-_CONFIRM_SECONDS = 0.15  # how long a deletion must last
+_CONFIRM_SECONDS = 0.15  # how long a file must stay deleted, or empty, to be believed
 _VERIFY_SECONDS = 1  # after a pass that trusted the hints
 _RESCAN_SECONDS = 60  # in case an event was lost without trace
-_LONGEST_RETRY_SECONDS = 2
+_FIRST_RETRY_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 1
+_LONGEST_RETRY_SECONDS = 5
+_CRASHED = error(
+    "internal", ".", "Following this project failed.", "The daemon's log has the details."
+)
 log = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(self, project: Project, interest_changed: Callable[[], None]) -> None:
-        self.project = project
+    def __init__(self, service: Service, project: Project) -> None:
         self.interest = Interest()
-        self._interest_changed = interest_changed
+        self._service = service
+        self._project = project
         self._changed: set[str] | None = None  # None: anything may have
         self._nudged = asyncio.Event()
+        self._doubted = False
+        self._looked_at_all = time.monotonic()
+        self._unconfirmed: dict[str, float] = {}  # since when
         self._layout: object = None
         project.wake = self.rescan
-
-    def rescan(self) -> None:
-        self._changed = None
-        self._nudged.set()
 
     def notice(self, path: str) -> None:
         folder, name = os.path.split(path)
@@ -44,61 +49,98 @@ class Follower:
         elif folder in self.interest.listed or path in self.interest.paths:
             self.rescan()
 
-    async def run(self) -> None:
-        confirmed, retry = frozenset[str](), 0.0
-        while True:
-            changed, self._changed = self._changed, set()
-            self._nudged.clear()
-            outcome = await self._pass(changed, confirmed)
-            confirmed = outcome.unconfirmed
-            if confirmed:
-                await asyncio.sleep(_CONFIRM_SECONDS)
-                self.rescan()
-            elif outcome.git_is_busy or outcome.failed:
-                retry = min(2 * retry or 0.02, _LONGEST_RETRY_SECONDS)
-                await self._nudge_within(retry)
-                self.rescan()
-            else:
-                retry = 0
-                await self._rest(_RESCAN_SECONDS if changed is None else _VERIFY_SECONDS)
+    def rescan(self) -> None:
+        self._changed = None
+        self._nudged.set()
 
-    async def _pass(self, changed: set[str] | None, confirmed: frozenset[str]) -> Pass:
-        project = self.project
+    def doubt(self) -> None:
+        """An event may have been lost. Checking is cheaper than planning, and is off the queue."""
+        self._doubted = True
+        self._nudged.set()
+
+    async def run(self) -> None:
+        retry = 0.0
+        while True:
+            hinted = self._changed is not None
+            outcome = await self._pass()
+            if outcome == Pass():
+                retry = 0
+                await self._rest(_VERIFY_SECONDS if hinted else _RESCAN_SECONDS)
+                continue
+            retry = min(2 * retry or _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS)
+            if outcome.failed:
+                await self._back_off(retry)
+            elif outcome.unconfirmed:
+                await self._nudge_within(_CONFIRM_SECONDS)
+            else:
+                await self._nudge_within(min(retry, _LONGEST_PAUSE_SECONDS))
+            self.rescan()
+
+    async def _pass(self) -> Pass:
+        project, now = self._project, time.monotonic()
+        changed, self._changed = self._changed, set()
+        self._nudged.clear()
+        if changed is None:
+            self._doubted, self._looked_at_all = False, now
+        confirmed = frozenset(
+            path for path, since in self._unconfirmed.items() if now - since >= _CONFIRM_SECONDS
+        )
+        before = self.interest
         try:
-            outcome = await project.exclusively(partial(follow, project, changed, confirmed))
-        except Refusal:  # the project is gone, locked or unreadable; `status` says which
-            outcome = Pass(failed=True)
+            outcome = await project.exclusively(partial(self._as_writer, changed, confirmed))
+            project.obstacles = ()
+        except Refusal as refusal:  # the project is gone or locked, or its state is unreadable
+            outcome, project.obstacles = Pass(failed=True), refusal.findings
         except Exception:
-            log.exception("Following %s failed", project.path)
-            await asyncio.sleep(_LONGEST_RETRY_SECONDS)
-            outcome = Pass(failed=True)
-        self._update_interest(surely=changed is None)
+            if project.obstacles != (_CRASHED,):
+                log.exception("Following %s failed", project.path)
+            outcome, project.obstacles = Pass(failed=True), (_CRASHED,)
+        if outcome is None:  # `unwatch` or `eject` ran, maybe in a process of its own
+            project.watched = project.stored.watched()
+        if outcome is None or self.interest is not before:
+            self._service.watching_changed.set()
+        outcome = outcome or Pass()
+        self._unconfirmed = {path: self._unconfirmed.get(path, now) for path in outcome.unconfirmed}
         return outcome
 
-    def _update_interest(self, *, surely: bool) -> None:
-        observed = self.project.observed
-        snapshot = observed.snapshot if observed else None
-        layout = snapshot and (
-            set(snapshot.files),
-            [(each.folders, each.links) if each else None for each in snapshot.listings.values()],
-        )
-        if surely or layout != self._layout:
-            with suppress(OSError):  # a folder has just gone, and its event brings another pass
-                before, self.interest = self.interest, interest_of(self.project.path, snapshot)
-                self._layout = layout
-                if self.interest.folders != before.folders:
-                    self._interest_changed()
+    def _as_writer(self, changed: set[str] | None, confirmed: frozenset[str]) -> Pass | None:
+        project = self._project
+        if not project.stored.watched():
+            return None
+        outcome = follow(project, changed, confirmed)
+        snapshot = project.observed.snapshot if project.observed else None
+        if (layout := layout_of(snapshot)) != self._layout or changed is None:
+            self.interest, self._layout = interest_of(project.path, snapshot), layout
+        return outcome
 
     async def _rest(self, seconds: float) -> None:
-        """Returns once there may be something to do."""
-        while not await self._nudge_within(seconds):
-            seconds = _RESCAN_SECONDS
-            try:
-                if await asyncio.to_thread(still_holds, self.project, self.project.observed):
-                    continue
-            except (Refusal, OSError):
-                pass
-            self.rescan()
+        """Returns once there is something to do."""
+        # However steadily the hints come, all is looked at now and then.
+        self._doubted |= time.monotonic() - self._looked_at_all > _RESCAN_SECONDS
+        while self._changed == set():
+            self._nudged.clear()
+            if self._doubted or not await self._nudge_within(seconds):
+                seconds = _RESCAN_SECONDS
+                if not await self._still_holds():
+                    self.rescan()
+
+    async def _back_off(self, seconds: float) -> None:
+        """A commit that is rolled back makes events too, so only a real change cuts this short."""
+        deadline = time.monotonic() + seconds
+        await asyncio.sleep(_FIRST_RETRY_SECONDS)
+        while (left := deadline - time.monotonic()) > 0 and await self._nudge_within(left):
+            self._nudged.clear()
+            if self._project.obstacles or not await self._still_holds():
+                return
+
+    async def _still_holds(self) -> bool:
+        project = self._project
+        self._doubted, self._looked_at_all = False, time.monotonic()
+        with suppress(Exception):  # the pass that follows meets it again, and reports it
+            return await asyncio.to_thread(
+                lambda: self.interest.is_current() and still_holds(project, project.observed)
+            )
+        return False
 
     async def _nudge_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):

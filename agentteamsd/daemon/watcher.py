@@ -3,18 +3,17 @@
 import asyncio
 import logging
 import os
+import time
 from collections import defaultdict
 
-from watchfiles import awatch
-
 from agentteamsd.daemon.follower import Follower
+from agentteamsd.daemon.interest import Folder
+from agentteamsd.daemon.listener import Listener
+from agentteamsd.service.project import Project
 from agentteamsd.service.service import Service
 
-_STEP_MS = 10  # watchfiles polls its queue: this trades a save's latency against idle CPU
-_BURST_MS = 100
-_QUIET_MS = 500
-_FLOOD = 1_000  # the kernel drops events silently when its queue is full
 _POLL_SECONDS = 1
+_QUIET_LOG_SECONDS = 600
 log = logging.getLogger(__name__)
 
 
@@ -22,95 +21,92 @@ class Watcher:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._changed = service.watching_changed
-        self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
+        self._followers: dict[Project, tuple[Follower, asyncio.Task[None]]] = {}
         self._by_folder: dict[str, list[Follower]] = {}
-        self._armed: set[tuple[str, int]] = set()  # what the newest generation is known to watch
-        self._generation = 0
-        self._failure = ""
+        self._listener: Listener | None = None
+        self._armed: set[Folder] = set()  # what that listener is known to hear
+        self._failed_at = self._warned_at = -float("inf")
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            while True:
-                self._changed.clear()
-                self._match_followers(group)
-                wanted = self._index_folders()
-                if wanted != self._armed and not await self._arm(wanted, group):
-                    await self._poll()
-                else:
+            try:
+                while True:
+                    await self._adjust(group)
                     await self._changed.wait()
+            finally:
+                # watchfiles can swallow a cancellation that comes with a batch of events.
+                if self._listener:
+                    self._listener.set()
+
+    async def _adjust(self, group: asyncio.TaskGroup) -> None:
+        self._changed.clear()
+        self._match_followers(group)
+        wanted = self._index_folders()
+        if wanted != self._armed:
+            wanted = {each for each in wanted if os.path.isdir(each.path)}
+        if wanted != self._armed or (self._listener and not wanted):
+            await self._arm(wanted, group)
 
     def _match_followers(self, group: asyncio.TaskGroup) -> None:
-        watched = {project.path: project for project in self._service.watched}
-        for path in self._followers.keys() - watched.keys():
-            self._followers.pop(path)[1].cancel()
-        for path in watched.keys() - self._followers.keys():
-            follower = Follower(watched[path], self._changed.set)
-            self._followers[path] = follower, group.create_task(follower.run())
+        watched = set(self._service.watched)
+        for project in self._followers.keys() - watched:
+            self._followers.pop(project)[1].cancel()
+        for project in watched - self._followers.keys():
+            follower = Follower(self._service, project)
+            self._followers[project] = follower, group.create_task(follower.run())
 
-    def _index_folders(self) -> set[tuple[str, int]]:
+    def _index_folders(self) -> set[Folder]:
         wanted, by_folder = set(), defaultdict(list)
         for follower, _ in self._followers.values():
             wanted |= follower.interest.folders
-            for folder, _ in follower.interest.folders:
-                by_folder[folder].append(follower)
+            for folder in follower.interest.folders:
+                by_folder[folder.path].append(follower)
         self._by_folder = dict(by_folder)
         return wanted
 
-    async def _arm(self, wanted: set[tuple[str, int]], group: asyncio.TaskGroup) -> bool:
-        """watchfiles cannot change its set, so a new generation starts beside the old one."""
-        new, started = wanted - self._armed, asyncio.Event()
-        self._armed = set(wanted)
-        generation = self._generation + 1
-        if folders := [folder for folder, _ in wanted if os.path.isdir(folder)]:
-            group.create_task(self._watch(folders, generation, started))
-            await started.wait()
-        self._generation = generation
-        for folder, _ in new:  # it may have changed before it was watched
-            for follower in self._by_folder[folder]:
-                follower.rescan()
-        return not (wanted and self._failure and not self._armed)
-
-    async def _watch(self, folders: list[str], generation: int, started: asyncio.Event) -> None:
+    async def _arm(self, wanted: set[Folder], group: asyncio.TaskGroup) -> None:
+        """A listener cannot change its folders, so a new one starts before the old one stops."""
+        new, old = wanted - self._armed, self._listener
+        self._armed, self._listener = wanted, None
         try:
-            async for changes in awatch(
-                *folders,
-                watch_filter=None,
-                recursive=False,
-                step=_STEP_MS,
-                debounce=_BURST_MS,
-                rust_timeout=_QUIET_MS,
-                yield_on_timeout=True,
-            ):
-                started.set()
-                self._failure = ""
-                self._deliver({path for _, path in changes})
-                if generation < self._generation:
-                    return
-        except Exception as problem:  # the inotify limit, or a file name that is not UTF-8
-            if repr(problem) != self._failure:
-                log.warning("Polling until the file watcher can start again: %r", problem)
-            self._failure, self._armed = repr(problem), set()
-            self._changed.set()
+            if wanted:
+                self._listener = Listener(self._deliver, self._doubt_all)
+                group.create_task(self._listen(self._listener, [each.path for each in wanted]))
+                await self._listener.started.wait()
+            for folder in new:  # it may have changed before it was listened to
+                for follower in self._by_folder[folder.path]:
+                    follower.doubt()
         finally:
-            started.set()
+            if old:
+                await old.finish()
+
+    async def _listen(self, listener: Listener, folders: list[str]) -> None:
+        """Each new start doubts every project, so failing again and again amounts to polling."""
+        try:
+            await listener.run(folders)
+        except Exception as problem:
+            before, self._failed_at = self._failed_at, time.monotonic()
+            if self._failed_at - before < 2 * _POLL_SECONDS:
+                if self._failed_at - self._warned_at > _QUIET_LOG_SECONDS:
+                    self._warned_at = self._failed_at
+                    log.warning("Polling until the file watcher can start again: %r", problem)
+                await asyncio.sleep(_POLL_SECONDS)
+            if listener is self._listener:
+                self._armed = set()
+                self._changed.set()
+            self._doubt_all()
 
     def _deliver(self, paths: set[str]) -> None:
-        if len(paths) > _FLOOD:
-            self._rescan_all()
         for path in paths:
             for follower in self._by_folder.get(os.path.dirname(path), ()):
                 follower.notice(path)
             if path in self._by_folder:
                 # The folder itself moved or went. Its successor may even reuse the inode.
-                self._armed = {(folder, inode) for folder, inode in self._armed if folder != path}
+                self._armed = {folder for folder in self._armed if folder.path != path}
                 self._changed.set()
                 for follower in self._by_folder[path]:
                     follower.rescan()
 
-    async def _poll(self) -> None:
-        await asyncio.sleep(_POLL_SECONDS)
-        self._rescan_all()
-
-    def _rescan_all(self) -> None:
+    def _doubt_all(self) -> None:
         for follower, _ in self._followers.values():
-            follower.rescan()
+            follower.doubt()

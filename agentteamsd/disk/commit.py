@@ -2,26 +2,29 @@
 
 1. A journal in the state folder names every file. From here on a failure means "roll back".
 2. Beside each target, under a name that no host loads: its new content, and a link to its old.
-3. Each target is rechecked, then replaced by rename.
+3. Each target is rechecked, then replaced by rename. Stubs are created where nothing is.
 4. The journal is renamed. That is the commit point; what remains is tidying.
 """
 
+import errno
 import logging
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from agentteamsd.disk import durable
-from agentteamsd.disk.entry import SCRATCH, read_regular
+from agentteamsd.disk.entry import SCRATCH, identity_of, status_of
 from agentteamsd.disk.folders import Folders
-from agentteamsd.disk.history import Commit, History, Touched
-from agentteamsd.model.files import Change, File, identity
+from agentteamsd.disk.history import Approvals, Commit, History, Touched
+from agentteamsd.model.files import Change, File, digest_of, identity
 from agentteamsd.model.finding import Reason, Refusal, error
-from agentteamsd.planning.approval import Approval
 
 PENDING, COMMITTED = "pending.json", "committed.json"
+# Another user's file, or a file system without hard links.
+_CANNOT_LINK = (errno.EPERM, errno.EMLINK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+_STUB_MODE = 0o644
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +32,8 @@ def commit(
     root: str,
     state: Path,
     changes: Sequence[Change],
-    approvals: tuple[Approval | None, Approval | None] | None = None,
+    stubs: Sequence[Change] = (),
+    approvals: Approvals | None = None,
 ) -> str:
     """Returns the commit's name in the history. The caller holds the project's lock."""
     # Removals first: where case is folded, a removed name may be a written one.
@@ -39,8 +43,9 @@ def commit(
         journal = Commit(
             root,
             history.next_name(changes),
-            [Touched(each.path, identity(each.before), identity(each.after)) for each in changes],
-            folders.missing_above(change.path for change in changes if change.after),
+            [_touched(folders, change) for change in changes],
+            [_touched(folders, stub) for stub in stubs],
+            folders.missing_above(change.path for change in (*changes, *stubs) if change.after),
             approvals,
         )
         try:
@@ -48,41 +53,58 @@ def commit(
             history.keep(journal.name, changes)
             _stage(folders, journal, changes)
             _replace(folders, journal)
+            _create_stubs(folders, stubs)
+            folders.flush()
             (state / PENDING).replace(state / COMMITTED)
-        except (OSError, Refusal):
-            _recover_if_possible(state)
+        except BaseException:
+            with _or_later(state):
+                recover(state)
             raise
-    _recover_if_possible(state)
+        with _or_later(state):
+            _tidy(folders, state, journal)
     return journal.name
 
 
 def recover(state: Path) -> None:
     """Rolls back a commit that did not reach its commit point, or tidies after one that did."""
-    history = History(state)
     if journal := durable.load(state / PENDING, Commit):
-        if os.path.isdir(journal.root):
-            with Folders(journal.root) as folders:
-                _roll_back(folders, journal)
-                _remove_scratch(folders, journal, "new", "old")
-                folders.remove_if_empty(journal.new_folders)
-        history.discard(journal.name)
-        (state / PENDING).unlink()
+        with Folders(journal.root) as folders:
+            _roll_back(folders, state, journal)
     if journal := durable.load(state / COMMITTED, Commit):
-        durable.flush_folder(state)  # the commit point must be on disk before the old files go
-        if os.path.isdir(journal.root):
-            with Folders(journal.root) as folders:
-                _remove_scratch(folders, journal, "old")
-                removed = (Path(each.path) for each in journal.files if each.after is None)
-                folders.remove_if_empty({str(up) for path in removed for up in path.parents[:-1]})
-        (state / COMMITTED).replace(history.record_path(journal.name))
-        history.prune()
+        with Folders(journal.root) as folders:
+            _tidy(folders, state, journal)
 
 
-def _recover_if_possible(state: Path) -> None:
+@contextmanager
+def _or_later(state: Path) -> Iterator[None]:
     try:
-        recover(state)
+        yield
     except OSError as problem:
         log.error("The journal in %s stays for the next write to finish: %s", state, problem)
+
+
+@contextmanager
+def _working_on(path: str) -> Iterator[None]:
+    """An error names the user's file, not our scratch copy of it."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise _changed_meanwhile(path) from None
+    except OSError as problem:
+        raise OSError(problem.errno, problem.strerror, path) from None
+
+
+def _touched(folders: Folders, change: Change) -> Touched:
+    """It opens the folder, so one that is out of bounds or unreadable fails before the journal."""
+    mode = None
+    with _working_on(change.path), suppress(FileNotFoundError):
+        if status := status_of(*folders.holding(change.path)):
+            mode = stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else None
+            if stat.S_ISDIR(status.st_mode):
+                message = "A folder has the name of this file, so nothing was written."
+                finding = error("in-the-way", change.path, message, "Move it away.")
+                raise Refusal(Reason.CONFLICT, finding)
+    return Touched(change.path, identity(change.before), identity(change.after), mode)
 
 
 def _scratch(journal: Commit, index: int, kind: str) -> str:
@@ -90,27 +112,28 @@ def _scratch(journal: Commit, index: int, kind: str) -> str:
 
 
 def _stage(folders: Folders, journal: Commit, changes: Sequence[Change]) -> None:
-    at_once = durable.flush_at_once(len(changes))
-    for index, change in enumerate(changes):
-        try:
-            folder, name = folders.holding(change.path, create=True)
-            mode = None
-            if change.before:
-                status = os.lstat(name, dir_fd=folder)
-                mode = stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else None
-                old = _scratch(journal, index, "old")
-                try:
-                    os.link(name, old, src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=False)
-                except PermissionError:  # another user's file, or a file system without links
-                    _put(old, change.before, folder, mode, flush=not at_once)
+    flush = not durable.flush_at_once(len(changes))
+    for index, (change, touched) in enumerate(zip(changes, journal.files, strict=True)):
+        old, new = _scratch(journal, index, "old"), _scratch(journal, index, "new")
+        with _working_on(change.path):
+            folder, name = folders.holding(change.path, create=bool(change.after))
+            if change.before and not _linked(folder, name, old):
+                _put(old, change.before, folder, touched.mode, flush=flush)
             if change.after:
-                _put(_scratch(journal, index, "new"), change.after, folder, mode, flush=not at_once)
-        except FileNotFoundError:
-            raise _changed_meanwhile(change.path) from None
-        except OSError as problem:
-            raise OSError(problem.errno, problem.strerror, change.path) from None
-    if at_once:
-        durable.flush_file_systems(folders.all())
+                mode = touched.mode if change.mode is None else change.mode
+                _put(new, change.after, folder, mode, flush=flush)
+    if not flush:
+        folders.flush_file_systems()
+
+
+def _linked(folder: int, name: str, link: str) -> bool:
+    try:
+        os.link(name, link, src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=False)
+    except OSError as problem:
+        if problem.errno in _CANNOT_LINK:
+            return False
+        raise
+    return True
 
 
 def _put(name: str, file: File, folder: int, mode: int | None, *, flush: bool) -> None:
@@ -122,68 +145,74 @@ def _put(name: str, file: File, folder: int, mode: int | None, *, flush: bool) -
 
 def _replace(folders: Folders, journal: Commit) -> None:
     for index, touched in enumerate(journal.files):
-        folder, name = folders.holding(touched.path)
-        # The queue orders our writes, not the user's. Looking last narrows the window in which
-        # a save is lost to microseconds; nothing can close it.
-        if _identity_now(folder, name) != touched.before:
-            raise _changed_meanwhile(touched.path)
-        try:
+        with _working_on(touched.path):
+            folder, name = folders.holding(touched.path)
+            # The queue orders our writes, not the user's. Looking last narrows the window in
+            # which a save is lost to the time of one read; nothing can close it.
+            if identity_of(folder, name) != touched.before:
+                raise _changed_meanwhile(touched.path)
             if touched.after:
                 new = _scratch(journal, index, "new")
                 os.rename(new, name, src_dir_fd=folder, dst_dir_fd=folder)
             else:
                 os.unlink(name, dir_fd=folder)
-        except OSError as problem:
-            raise OSError(problem.errno, problem.strerror, touched.path) from None
-    for folder in folders.all():
-        os.fsync(folder)
 
 
-def _roll_back(folders: Folders, journal: Commit) -> None:
-    for index, touched, folder, name in reversed(list(_reachable(folders, journal))):
-        never_placed = _exists(folder, _scratch(journal, index, "new"))
-        if never_placed or _identity_now(folder, name) != touched.after:
-            continue  # still the old file, or edited since
-        old = _scratch(journal, index, "old")
-        if touched.before is None:
+def _create_stubs(folders: Folders, stubs: Sequence[Change]) -> None:
+    for stub in stubs:
+        assert stub.after
+        with _working_on(stub.path), suppress(FileExistsError):
+            folder, name = folders.holding(stub.path, create=True)
+            durable.create(name, stub.after.content, folder=folder, mode=_STUB_MODE, flush=True)
+
+
+def _roll_back(folders: Folders, state: Path, journal: Commit) -> None:
+    for _, stub, folder, name in _reachable(folders, journal.stubs):
+        if stub.mode is None and identity_of(folder, name) in (stub.after, digest_of(b"")):
             os.unlink(name, dir_fd=folder)
-        elif _exists(folder, old):
+    files, edited_since = _reachable(folders, journal.files), False
+    for index, touched, folder, name in reversed(files):
+        if status_of(folder, _scratch(journal, index, "new")):
+            continue  # it was never put in place
+        old, now = _scratch(journal, index, "old"), identity_of(folder, name)
+        if now != touched.after:
+            edited_since |= now != touched.before
+        elif touched.before is None:
+            os.unlink(name, dir_fd=folder)
+        elif status_of(folder, old):
             os.rename(old, name, src_dir_fd=folder, dst_dir_fd=folder)
-    for folder in folders.all():
-        os.fsync(folder)
+    folders.flush()
+    for index, _, folder, _ in files:
+        _remove(folder, _scratch(journal, index, "new"))
+        _remove(folder, _scratch(journal, index, "old"))
+    folders.remove_if_empty(journal.new_folders)
+    if not edited_since:  # otherwise it may hold the only copy of a file
+        History(state).discard(journal.name)
+    (state / PENDING).unlink()
 
 
-def _remove_scratch(folders: Folders, journal: Commit, *kinds: str) -> None:
-    for index, touched, folder, _ in _reachable(folders, journal):
-        for kind in kinds:
-            scratch = _scratch(journal, index, kind)
-            # On a read-only mount even unlinking an absent name is an error.
-            if (touched.before or kind == "new") and _exists(folder, scratch):
-                os.unlink(scratch, dir_fd=folder)
+def _tidy(folders: Folders, state: Path, journal: Commit) -> None:
+    durable.flush_folder(state)  # the commit point must be on disk before the old files go
+    for index, touched, folder, _ in _reachable(folders, journal.files):
+        if touched.before:
+            _remove(folder, _scratch(journal, index, "old"))
+    removed = (Path(touched.path) for touched in journal.files if touched.after is None)
+    folders.remove_if_empty({str(above) for path in removed for above in path.parents[:-1]})
+    History(state).admit(journal, state / COMMITTED)
 
 
-def _reachable(folders: Folders, journal: Commit) -> Iterator[tuple[int, Touched, int, str]]:
-    for index, touched in enumerate(journal.files):
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError, Refusal):
-            yield index, touched, *folders.holding(touched.path)
+def _reachable(folders: Folders, files: list[Touched]) -> list[tuple[int, Touched, int, str]]:
+    """Each file whose folder is still there, with its index, that folder and its name."""
+    found = []
+    for index, touched in enumerate(files):
+        with suppress(FileNotFoundError, NotADirectoryError, Refusal):
+            found.append((index, touched, *folders.holding(touched.path)))
+    return found
 
 
-def _exists(folder: int, name: str) -> bool:
-    try:
-        os.lstat(name, dir_fd=folder)
-    except FileNotFoundError:
-        return False
-    return True
-
-
-def _identity_now(folder: int, name: str) -> str | None:
-    try:
-        status = os.lstat(name, dir_fd=folder)
-    except FileNotFoundError:
-        return None
-    if stat.S_ISLNK(status.st_mode):
-        return identity(File(b"", "", os.readlink(name, dir_fd=folder)))
-    return read_regular(name, status, folder).digest
+def _remove(folder: int, name: str) -> None:
+    if status_of(folder, name):  # on a read-only mount even unlinking an absent name is an error
+        os.unlink(name, dir_fd=folder)
 
 
 def _changed_meanwhile(path: str) -> Refusal:

@@ -1,5 +1,6 @@
 """Writes that outlast a crash, and the versioned records of the state folder."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterable
@@ -56,10 +57,18 @@ def create(
         os.close(descriptor)
 
 
+def flush_open_folder(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as problem:
+        if problem.errno != errno.EINVAL:  # the file system has no way to flush a folder
+            raise
+
+
 def flush_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush_open_folder(descriptor)
     finally:
         os.close(descriptor)
 
@@ -68,6 +77,7 @@ def make_private(folder: Path) -> None:
     if not folder.is_dir():
         make_private(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
+        flush_folder(folder.parent)
 
 
 def store(path: Path, data: object) -> None:
@@ -80,6 +90,12 @@ def store(path: Path, data: object) -> None:
     flush_folder(path.parent)
 
 
+def remove(path: Path) -> None:
+    if path.exists():
+        path.unlink()
+        flush_folder(path.parent)
+
+
 def load(path: Path, kind: type[T]) -> T | None:
     try:
         stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
@@ -90,8 +106,6 @@ def load(path: Path, kind: type[T]) -> T | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except msgspec.DecodeError as problem:
-        message, fix = (
-            f"This record is damaged: {problem}.",
-            "Remove it, then run `agentteams sync`.",
-        )
+        message = f"This record is damaged: {problem}."
+        fix = "Remove it, then run `agentteams sync`."
     raise Refusal(Reason.STORAGE, error("state-unreadable", str(path), message, fix))

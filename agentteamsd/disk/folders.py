@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
+from agentteamsd.disk import durable
 from agentteamsd.model.finding import Reason, Refusal, error
 from agentteamsd.model.paths import within
 
@@ -16,6 +17,7 @@ class Folders:
         self._root = root
         self._open = {".": os.open(root, _FLAGS)}
         self._by_name: dict[str, int] = {}
+        self._grown: set[int] = set()  # those in which a folder was made
 
     def __enter__(self) -> Self:
         return self
@@ -36,8 +38,13 @@ class Folders:
             self._by_name[folder] = self._opened(real, create=create)
         return self._by_name[folder], name
 
-    def all(self) -> Iterable[int]:
-        return self._open.values()
+    def flush(self) -> None:
+        """Makes the names in these folders durable. Those only passed on the way have none new."""
+        for descriptor in {*self._by_name.values(), *self._grown}:
+            durable.flush_open_folder(descriptor)
+
+    def flush_file_systems(self) -> None:
+        durable.flush_file_systems(self._by_name.values())
 
     def missing_above(self, paths: Iterable[str]) -> list[str]:
         missing = set()
@@ -60,5 +67,6 @@ class Folders:
             if create:
                 with suppress(FileExistsError):
                     os.mkdir(name, dir_fd=parent)
+                    self._grown.add(parent)
             self._open[real] = os.open(name, _FLAGS, dir_fd=parent)
         return self._open[real]

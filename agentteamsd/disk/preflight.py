@@ -5,6 +5,7 @@ import os
 import stat
 import tempfile
 
+from agentteamsd.disk.entry import SCRATCH
 from agentteamsd.model.finding import Finding, error
 from agentteamsd.model.paths import REFERENCES
 from agentteamsd.policy import control_plane
@@ -29,17 +30,16 @@ def probe(root: str, folder: str) -> Finding | None:
             break
         real_folders.append(path)
         try:
-            descriptor, name = tempfile.mkstemp(
-                prefix=".agentteams-write-probe-", dir=f"{root}/{path}"
-            )
-            os.close(descriptor)
-            os.unlink(name)
+            # On Linux this file never has a name, so not even a crash leaves it behind.
+            tempfile.TemporaryFile(buffering=0, prefix=SCRATCH[1], dir=f"{root}/{path}").close()
         except OSError as problem:
             if problem.errno in DENIED:
                 return write_denied(path, problem)
     for relative in control_plane.FILES if len(real_folders) == 2 else ():
         path = f"{folder}/{relative}"
-        if stat.S_ISREG(_mode(f"{root}/{path}")):  # opening a FIFO could hang
+        above = os.path.dirname(path)
+        # Opening a FIFO could hang, and what lies behind a link is not the team's.
+        if stat.S_ISREG(_mode(f"{root}/{path}")) and stat.S_ISDIR(_mode(f"{root}/{above}")):
             try:
                 os.close(os.open(f"{root}/{path}", os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW))
             except OSError as problem:

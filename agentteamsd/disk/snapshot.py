@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from agentteamsd.disk.entry import SCRATCH, read_regular, unreadable
+from agentteamsd.disk.entry import cannot_read, read_regular, unreadable
+from agentteamsd.disk.survey import Survey, is_ignored, printable
 from agentteamsd.model import limits
 from agentteamsd.model.files import File
-from agentteamsd.model.finding import Reason, Refusal, error
+from agentteamsd.model.finding import Finding, Reason, Refusal
 from agentteamsd.model.paths import within
 
 Signature = tuple[int, int, int, int]
@@ -22,6 +23,7 @@ Cache = dict[str, tuple[Signature | None, File]]
 _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 _SECOND_NS = 1_000_000_000
+_SAVING_NS = 100_000_000  # an editor that saves in place empties the file first
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Listing:
     folders: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     size: int = 0
+    excess: Finding | None = None  # the limit that it is past; then it holds no files
 
 
 class Snapshot:
@@ -46,10 +49,11 @@ class Snapshot:
         self.root = root
         self.files: dict[str, File | None] = {}
         self.listings: dict[str, Listing | None] = {}
+        self.resolved: dict[str, str | None] = {}
+        self.just_emptied: set[str] = set()
         self._cache = cache
         self._earlier = dict(earlier or {})
         self._changed = changed
-        self._real: dict[str, str | None] = {}
 
     def file(self, path: str) -> File | None:
         if path not in self.files:
@@ -59,30 +63,26 @@ class Snapshot:
         return self.files[path]
 
     def folder(self, path: str) -> Mapping[str, File] | None:
-        if path not in self.listings:
-            earlier = self._earlier.pop(path, None)
-            self.listings[path] = (earlier and self._patched(path, earlier)) or self._listed(path)
-        listing = self.listings[path]
+        listing = self._listing(path)
+        if listing and listing.excess:
+            raise Refusal(Reason.LIMIT, listing.excess)
         return listing.files if listing else None
 
     def real_path(self, path: str) -> str | None:
-        if path not in self._real:
+        if path not in self.resolved:
             real = os.path.realpath(f"{self.root}/{path}")
-            self._real[path] = (
-                os.path.relpath(real, self.root) if _inside(real, self.root) else None
-            )
-        return self._real[path]
+            inside = _inside(real, self.root)
+            self.resolved[path] = (real[len(self.root) :].lstrip("/") or ".") if inside else None
+        return self.resolved[path]
 
     def is_current(self) -> bool:
         """Whether all that was looked at is still the same."""
         now = Snapshot(self.root, self._cache)
-        try:
-            return all(now.file(path) == file for path, file in self.files.items()) and all(
-                now.folder(path) == (listing and listing.files)
-                for path, listing in self.listings.items()
-            )
-        except Refusal:
-            return False
+        return (
+            all(now.real_path(path) == real for path, real in self.resolved.items())
+            and all(now.file(path) == file for path, file in self.files.items())
+            and all(now._listing(path) == listing for path, listing in self.listings.items())
+        )
 
     def _look(self, path: str, bounds: str) -> File | None:
         try:
@@ -91,7 +91,7 @@ class Snapshot:
             self._cache.pop(path, None)
             return None
         except OSError as problem:
-            return unreadable(f"file cannot be read ({problem.strerror})")
+            return cannot_read(problem)
 
     def _entry(self, path: str, status: os.stat_result, bounds: str) -> File:
         signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -101,96 +101,94 @@ class Snapshot:
         absolute = f"{self.root}/{path}"
         if stat.S_ISLNK(status.st_mode):
             return self._linked(absolute, bounds)
-        tick = _TICK_NS if status.st_ctime_ns % _SECOND_NS else _COARSE_TICK_NS
-        settled = status.st_ctime_ns + tick < time.time_ns()
+        age = time.time_ns() - status.st_ctime_ns
+        settled = age > (_TICK_NS if status.st_ctime_ns % _SECOND_NS else _COARSE_TICK_NS)
         file = read_regular(absolute, status)
+        if not (file.content or file.problem) and abs(age) < _SAVING_NS:
+            self.just_emptied.add(path)
+            settled = False
         if known and known[1] == file:
             file = known[1]
-        self._cache[path] = (signature if settled and not file.problem else None, file)
+        self._cache[path] = (signature if settled else None, file)
         return file
 
     def _linked(self, absolute: str, bounds: str) -> File:
-        link, real = _printable(os.readlink(absolute)), os.path.realpath(absolute)
+        link, real = printable(os.readlink(absolute)), os.path.realpath(absolute)
         # Following it could copy a secret from outside an agent's sandbox to inside it.
         if not (_inside(real, self.root) or _inside(real, bounds)):
             hides = os.path.isdir(real)
             return unreadable("link leads outside the project", link, hides_files=hides)
         try:
             status = os.stat(real)
-        except OSError:
-            return unreadable("link leads nowhere", link)
-        if stat.S_ISDIR(status.st_mode):
-            return unreadable("link to a folder is not followed", link, hides_files=True)
-        return replace(read_regular(real, status), link=link)
+            if stat.S_ISDIR(status.st_mode):
+                return unreadable("link to a folder is not followed", link, hides_files=True)
+            return replace(read_regular(real, status), link=link)
+        except OSError as problem:
+            return unreadable(f"link cannot be followed ({problem.strerror})", link)
+
+    def _listing(self, path: str) -> Listing | None:
+        if path not in self.listings:
+            earlier = self._earlier.pop(path, None)
+            self.listings[path] = (earlier and self._patched(path, earlier)) or self._listed(path)
+        return self.listings[path]
 
     def _listed(self, path: str) -> Listing | None:
         absolute = f"{self.root}/{path}"
         if not os.path.isdir(absolute):
-            return None
-        if not within(path, "..") and self.real_path(path) is None:
-            return Listing({f"{path}/*": _ESCAPES})
-        listing = Listing()
-        self._walk(path, listing, os.path.realpath(absolute), depth=0)
-        listing.files = dict(sorted(listing.files.items()))
-        if len(self._cache) > 2 * limits.TEAM_FILES * len(self.listings) + limits.TEAM_FILES:
-            self._cache.clear()  # mostly files that are long gone
+            listing = None
+        elif not within(path, "..") and self.real_path(path) is None:
+            listing = Listing({f"{path}/*": _ESCAPES})
+        else:
+            listing = self._read(path, os.path.realpath(absolute))
+        # Other threads use the cache too, hence the copy of its keys.
+        for gone in set(self._cache).difference(listing.files if listing else ()):
+            if gone.startswith(f"{path}/"):
+                self._cache.pop(gone, None)
         return listing
 
-    def _walk(self, folder: str, listing: Listing, bounds: str, depth: int) -> None:
-        if depth > limits.FOLDER_DEPTH:
-            raise _too_much(folder, f"is nested more than {limits.FOLDER_DEPTH} deep")
-        listing.folders.append(folder)
+    def _read(self, folder: str, bounds: str) -> Listing:
+        survey, listing = Survey(self.root), Listing()
         try:
-            descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
-        except OSError as problem:
-            cause = f"folder cannot be read ({problem.strerror})"
-            listing.files[folder if depth else f"{folder}/*"] = unreadable(cause, hides_files=True)
-            return
-        try:
-            for name in os.listdir(descriptor):
-                if not (name.startswith(SCRATCH) or name == ".git"):
-                    self._add(f"{folder}/{name}", name, descriptor, listing, bounds, depth)
-        finally:
-            os.close(descriptor)
-
-    def _add(
-        self, path: str, name: str, folder: int, listing: Listing, bounds: str, depth: int
-    ) -> None:
-        try:
-            status = os.lstat(name, dir_fd=folder)
-            is_folder = stat.S_ISDIR(status.st_mode)
-            if not name.isascii() and (shown := _printable(path)) != path:
-                listing.files[shown] = unreadable("name is not UTF-8", hides_files=is_folder)
-            elif is_folder:
-                self._walk(path, listing, bounds, depth + 1)
-            else:
-                file = listing.files[path] = self._entry(path, status, bounds)
+            survey.walk(folder)
+            for path, entry in sorted(survey.entries.items()):
+                try:
+                    file = entry if isinstance(entry, File) else self._entry(path, entry, bounds)
+                except FileNotFoundError:
+                    continue
+                except OSError as problem:
+                    file = cannot_read(problem)
+                listing.files[path] = file
                 listing.size += len(file.content)
                 if file.link:
                     listing.links.append(path)
-        except FileNotFoundError:
-            return
-        except OSError as problem:
-            listing.files[_printable(path)] = unreadable(
-                f"file cannot be read ({problem.strerror})"
-            )
-        if len(listing.files) > limits.TEAM_FILES:
-            raise _too_much(listing.folders[0], f"holds more than {limits.TEAM_FILES:,} files")
-        if listing.size > limits.TEAM_BYTES:
-            raise _too_much(listing.folders[0], f"holds over {limits.TEAM_BYTES // limits.MIB} MiB")
+                    survey.count_bytes(len(file.content))
+        except Refusal as refusal:
+            listing = Listing(excess=refusal.findings[0])
+        listing.folders = sorted(survey.folders)
+        return listing
 
     def _patched(self, folder: str, earlier: Listing) -> Listing | None:
-        """`earlier` with saved files read again; None if anything else happened to it."""
-        if earlier.links or not earlier.folders:
+        """`earlier` with the changed files read again; None if it takes a walk to be sure."""
+        if earlier.links or earlier.excess or not earlier.folders:
             return None
-        files = dict(earlier.files)
+        files, size, added = dict(earlier.files), earlier.size, False
         for path in self._changed:
-            if within(path, folder):
-                found = self._look(path, self.root) if path in files else None
-                if found is None or found.problem or found.link:
-                    return None
-                files[path] = found
-        return Listing(files, earlier.folders)
+            above, _, name = path.rpartition("/")
+            if not within(path, folder) or is_ignored(name):
+                continue
+            if above not in earlier.folders or path in earlier.folders:
+                return None
+            before, now = files.get(path), self._look(path, self.root)
+            if now and (now.problem or now.link):
+                return None
+            size += len(now.content if now else b"") - len(before.content if before else b"")
+            if now:
+                files[path], added = now, added or not before
+            elif before:
+                del files[path]
+        if size > limits.TEAM_BYTES or len(files) + len(earlier.folders) > limits.TEAM_FILES:
+            return None
+        return Listing(dict(sorted(files.items())) if added else files, earlier.folders, [], size)
 
 
 _ESCAPES = unreadable("lies behind a link that leads outside the project", hides_files=True)
@@ -198,12 +196,3 @@ _ESCAPES = unreadable("lies behind a link that leads outside the project", hides
 
 def _inside(path: str, folder: str) -> bool:
     return within(path, folder.rstrip("/"))
-
-
-def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _too_much(folder: str, what: str) -> Refusal:
-    fix = "Keep a team in a folder of its own, or split it."
-    return Refusal(Reason.LIMIT, error("too-large", folder, f"This folder {what}.", fix))

@@ -4,7 +4,7 @@ import fcntl
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,8 +14,10 @@ from agentteamsd.model.finding import Reason, Refusal, error
 from agentteamsd.planning.approval import Approval
 
 _LOCK_WAIT_SECONDS = 60
+WATCHED = "watched.json"
 
-Undone = set[tuple[str, str | None]]  # each path, with the identity that `undo` took away from it
+# The changes that would redo what `undo` took back: a path, and its identity before and after.
+Undone = set[tuple[str, str | None, str | None]]
 
 
 def check_private(home: Path) -> None:
@@ -27,17 +29,14 @@ def check_private(home: Path) -> None:
         raise Refusal(Reason.STORAGE, error("home-not-private", str(home), message, fix))
 
 
-def watched_projects(home: Path) -> list[str]:
-    return durable.load(home / "watched.json", list[str]) or []
-
-
-def store_watched_projects(home: Path, roots: Iterable[str]) -> None:
-    durable.store(home / "watched.json", sorted(roots))
+def records_named(home: Path, name: str) -> Iterator[Path]:
+    """That record, of every project that has one."""
+    return home.glob(f"projects/*/{name}")
 
 
 @contextmanager
 def project_lock(root: str) -> Iterator[None]:
-    """Keeps other processes out. It is on the folder itself, so it needs no file and no shared home."""
+    """Keeps other processes out. It is on the folder itself, so it needs no file or shared home."""
     descriptor = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
     try:
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
@@ -63,9 +62,18 @@ def _took_lock(descriptor: int) -> bool:
 class ProjectState:
     def __init__(self, home: Path, root: str) -> None:
         self.folder = home / "projects" / digest_of(os.fsencode(root))[:24]
+        self._root = root
+        self._watched = self.folder / WATCHED
         self._approval = self.folder / "approval.json"
         self._undone = self.folder / "undone.json"
         self._originals = self.folder / "originals.json"
+        self._returned = self.folder / "returned.json"
+
+    def watched(self) -> bool:
+        return self._watched.exists()
+
+    def store_watched(self, watched: bool) -> None:
+        _store_or_remove(self._watched, watched and self._root)
 
     def approval(self) -> Approval | None:
         return durable.load(self._approval, Approval)
@@ -80,15 +88,31 @@ class ProjectState:
         _store_or_remove(self._undone, undone)
 
     def originals(self) -> dict[str, File]:
-        stored = durable.load(self._originals, dict[str, bytes]) or {}
-        return {path: File.of(content) for path, content in stored.items()}
+        """The user's files as they were before we replaced them, for `eject` to put back."""
+        return _load_files(self._originals)
 
     def store_originals(self, files: Mapping[str, File]) -> None:
-        _store_or_remove(self._originals, {path: file.content for path, file in files.items()})
+        _store_files(self._originals, files)
+
+    def returned(self) -> dict[str, File]:
+        """The originals that `eject` has put back, in case it is undone."""
+        return _load_files(self._returned)
+
+    def store_returned(self, files: Mapping[str, File]) -> None:
+        _store_files(self._returned, files)
 
 
-def _store_or_remove(path: Path, data: object) -> None:
+def _load_files(record: Path) -> dict[str, File]:
+    stored = durable.load(record, dict[str, bytes]) or {}
+    return {path: File.of(content) for path, content in stored.items()}
+
+
+def _store_files(record: Path, files: Mapping[str, File]) -> None:
+    _store_or_remove(record, {path: file.content for path, file in files.items()})
+
+
+def _store_or_remove(record: Path, data: object) -> None:
     if data:
-        durable.store(path, data)
-    elif path.exists():
-        path.unlink()
+        durable.store(record, data)
+    else:
+        durable.remove(record)

@@ -54,3 +54,4 @@ class Change(Value, frozen=True):
     before: File | None
     after: File | None
     displaces: bool = False  # `before` is the user's work, not our own output
+    mode: int | None = None  # permission bits; None keeps those of `before`

@@ -7,6 +7,7 @@ AGENT_FILE_BYTES = 1 * MIB
 FILE_BYTES = 16 * MIB  # build-logs and CAI documents describe a whole team
 TEAM_BYTES = 256 * MIB
 TEAM_FILES = 20_000
+TEAM_AGENTS = 10_000  # low enough that what is rendered from them is within TEAM_FILES
 FOLDER_DEPTH = 16
 NESTING_DEPTH = 32
 YAML_ALIASES = 100

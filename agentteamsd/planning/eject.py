@@ -81,6 +81,9 @@ def _restoring(tree: Tree, plan: Plan, originals: Mapping[str, File]) -> list[Ch
 
 def _says_the_same(change: Change, original: File) -> bool:
     """Whether only our reformatting sets the two apart."""
-    if not change.path.endswith(".json"):
-        return original.content.split() == (change.after.content.split() if change.after else [])
-    return parse_settings(change.path, change.after) == parse_settings(change.path, original)
+    if change.path.endswith(".json"):
+        return parse_settings(change.path, change.after) == parse_settings(change.path, original)
+    ours, theirs = change.after.content if change.after else b"", original.content
+    if change.path.endswith(".toml"):  # a table that goes may leave its blank line
+        return ours.split() == theirs.split()
+    return ours.rstrip().splitlines() == theirs.rstrip().splitlines()

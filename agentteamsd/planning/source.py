@@ -132,6 +132,9 @@ def assemble(
     agents = {slug: found[0] for slug, found in sorted(by_slug.items()) if len(found) == 1}
     link = linker(agents)
     agents = {slug: link(agent) for slug, agent in agents.items()}
+    if len(agents) > limits.TEAM_AGENTS:
+        message = f"This team has more than {limits.TEAM_AGENTS:,} agents."
+        raise Refusal(Reason.LIMIT, error("too-large", folder, message, "Split it."))
     if not agents:
         message = f"There is no readable {HOSTS[framework].title} agent here."
         fix = "Check the folder and its framework. To remove the output, run `agentteams eject`."
@@ -142,7 +145,8 @@ def assemble(
 def duplicate_agent(agent: Agent, other: Agent) -> Finding:
     message = f'{agent.path} and {other.path} are both the agent "{agent.slug}".'
     line = agent.lines.get("name")
-    return error("duplicate-agent", agent.path, message, "Rename one of them.", line)
+    finding = error("duplicate-agent", agent.path, message, "Rename one of them.", line)
+    return replace(finding, subject=agent.slug)
 
 
 def _detected(folder: str, files: Mapping[str, File]) -> Framework:

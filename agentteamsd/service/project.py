@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from agentteamsd.disk import commit as commits
-from agentteamsd.disk.history import History
+from agentteamsd.disk.history import Approvals, History
 from agentteamsd.disk.preflight import DENIED, probe, write_denied
 from agentteamsd.disk.snapshot import Cache, Snapshot
 from agentteamsd.disk.state import ProjectState, project_lock
-from agentteamsd.disk.stubs import create_stubs
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import Change
 from agentteamsd.model.finding import Finding, Reason, Refusal, Severity, error
@@ -52,6 +51,7 @@ class Project:
         self.cache: Cache = {}
         self.watched = False
         self.observed: Observation | None = None  # by the watcher's latest pass
+        self.obstacles: tuple[Finding, ...] = ()  # why the watcher cannot make a pass at all
         self.written: set[str] = set()  # since that pass
         self.wake: Callable[[], None] = lambda: None  # asks the watcher, if any, to look again
         self._events = events
@@ -104,10 +104,8 @@ class Project:
             self.stored.store_originals(self.stored.originals() | originals)
         # Two targets may share AGENTS.md, and then they want the same change.
         changes = {change.path: change for plan in plans for change in plan.changes}
-        name = self._commit_with(list(changes.values()), approval)
-        if stubs := [stub for plan in plans for stub in plan.stubs]:
-            create_stubs(self.path, stubs)
-            self.written.update(stub.path for stub in stubs)
+        stubs = [stub for plan in plans for stub in plan.stubs]
+        name = self._commit_with(list(changes.values()), stubs, approval)
         return [
             plan.result(
                 backups=(self.history.backup_path(name, c.path) for c in plan.changes if c.before)
@@ -115,15 +113,17 @@ class Project:
             for plan in plans
         ]
 
-    def _commit_with(self, changes: Sequence[Change], approval: Approval | None) -> str:
+    def _commit_with(
+        self, changes: Sequence[Change], stubs: Sequence[Change], approval: Approval | None
+    ) -> str:
         before = self.stored.approval()
         if approval == before:
-            return self._commit(changes)
+            return self._commit(changes, stubs)
         sweep(self)  # under the outgoing policy, or granting again would revive what it revoked
         # Stored first, so that no crash leaves files under the switch without an approval.
         self.stored.store_approval(approval)
         try:
-            return self._commit(changes, (before, approval))
+            return self._commit(changes, stubs, (before, approval))
         except (OSError, Refusal):
             if not (before and before.brief.switch_on and approval and approval.brief.switch_on):
                 self.stored.store_approval(before)
@@ -132,10 +132,13 @@ class Project:
     def _commit(
         self,
         changes: Sequence[Change],
-        approvals: tuple[Approval | None, Approval | None] | None = None,
+        stubs: Sequence[Change] = (),
+        approvals: Approvals | None = None,
     ) -> str:
-        self.written.update(change.path for change in changes if self.watched)
-        return commits.commit(self.path, self.state, changes, approvals) if changes else ""
+        if not (changes or stubs):
+            return ""
+        self.written.update(change.path for change in (*changes, *stubs) if self.watched)
+        return commits.commit(self.path, self.state, changes, stubs, approvals)
 
     # The runner's `Workspace`.
 

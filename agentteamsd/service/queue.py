@@ -32,7 +32,8 @@ class WriterQueue:
         return await asyncio.shield(task)
 
     async def drain(self) -> None:
-        await asyncio.gather(*self._jobs, return_exceptions=True)
+        if self._jobs:
+            await asyncio.wait(self._jobs)  # unlike `gather`, it cancels no job if it is cancelled
 
     async def _in_turn(self, job: Callable[[], T]) -> T:
         async with self._turn:

@@ -1,6 +1,7 @@
 """`undo` and `eject`."""
 
 from agentteamsd.disk.history import Commit
+from agentteamsd.disk.state import Undone
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model import requests
 from agentteamsd.model.files import Change, identity
@@ -28,8 +29,7 @@ async def undo(service: Service, params: requests.Undo) -> TeamResult:
             approval = last.approvals[0]
         (result,) = project.carry_out([plan], approval, dry_run=params.dry_run)
         if not params.dry_run:
-            taken_back = {(touched.path, touched.after) for touched in last.files}
-            project.stored.store_undone(project.stored.undone() | taken_back)
+            project.stored.store_undone(_also_undone(project.stored.undone(), last))
             # The undo itself comes off the stack too, so that the next one goes further back.
             project.history.retire_since(last.name)
         return result
@@ -40,12 +40,24 @@ async def undo(service: Service, params: requests.Undo) -> TeamResult:
         project.wake()
 
 
+def _also_undone(earlier: Undone, commit: Commit) -> Undone:
+    """Redoing an earlier undo now starts from the file as this one leaves it."""
+    restored = {touched.path: touched.before for touched in commit.files}
+    rebased = {(path, restored.get(path, before), after) for path, before, after in earlier}
+    return rebased | {(touched.path, touched.before, touched.after) for touched in commit.files}
+
+
 def _reversal(project: Project, commit: Commit) -> Plan:
     tree, plan, edited = project.snapshot(), Plan("."), []
+    returned = project.stored.returned()
     for touched in commit.files:
         now = tree.file(touched.path)
         if identity(now) == touched.after:
-            plan.changes.append(Change(touched.path, now, project.history.before(commit, touched)))
+            before = project.history.before(commit, touched)
+            mode = None if now else touched.mode
+            plan.changes.append(Change(touched.path, now, before, mode=mode))
+            if now and now == returned.get(touched.path):
+                plan.originals[touched.path] = now
         elif identity(now) != touched.before:
             message = "This file has changed since the last commit, so nothing was undone."
             fix = f"Put it back, or copy from {project.history.backup_path(commit.name, '')}."
@@ -73,20 +85,18 @@ async def eject(service: Service, params: requests.Eject) -> TeamResult:
             [plan], approval if params.framework else None, dry_run=params.dry_run
         )
         if not params.dry_run:
-            restored = {change.path for change in plan.changes}
-            project.stored.store_originals(
-                {p: f for p, f in originals.items() if p not in restored}
-            )
+            changed = [change.path for change in plan.changes]
+            returned = {path: originals.pop(path) for path in changed if path in originals}
+            project.stored.store_returned(project.stored.returned() | returned)
+            project.stored.store_originals(originals)
         return result
 
-    was_watched = project.watched
-    project.watched &= params.dry_run  # or a pass queued behind this job would render it all again
+    if params.dry_run or not project.stored.watched():
+        return await project.exclusively(job)
+    # First, or the next pass would render it all again: even one made after a crash.
+    service.set_watched(project, watched=False)
     try:
-        result = await project.exclusively(job)
+        return await project.exclusively(job)
     except Refusal:
-        project.watched = was_watched
-        service.watching_changed.set()
+        service.set_watched(project, watched=True)
         raise
-    if not params.dry_run:
-        service.set_watched(project, watched=False)
-    return result

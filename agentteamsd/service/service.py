@@ -3,16 +3,19 @@
 import asyncio
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from agentteamsd.disk import commit, durable
 from agentteamsd.disk.history import Commit
-from agentteamsd.disk.state import store_watched_projects, watched_projects
+from agentteamsd.disk.state import WATCHED, records_named
 from agentteamsd.model.finding import Reason, Refusal, error
 from agentteamsd.service.events import Events
 from agentteamsd.service.project import Project
 
 _WARM_PROJECTS = 32  # besides the watched ones
+_RECOVERY_SECONDS = 3
 log = logging.getLogger(__name__)
 
 
@@ -47,25 +50,40 @@ class Service:
         return project
 
     def set_watched(self, project: Project, *, watched: bool) -> None:
-        registered = set(watched_projects(self.home))
-        if (project.path in registered) != watched:
-            store_watched_projects(self.home, registered ^ {project.path})
+        project.stored.store_watched(watched)
         project.watched = watched
-        project.observed = project.observed if watched else None
-        self._projects.setdefault(project.path, project)
+        if not watched:
+            project.observed, project.obstacles = None, ()
+        self._projects[project.path] = project
         self.watching_changed.set()
+        project.wake()
 
     async def resume(self) -> None:
-        """Finishes what a crash interrupted, and watches again what was watched."""
-        for root in watched_projects(self.home):
-            self.project(root, may_be_gone=True).watched = True
-        for name in (commit.PENDING, commit.COMMITTED):
-            for path in self.home.glob(f"projects/*/{name}"):
-                try:
-                    if journal := durable.load(path, Commit):
-                        await self.project(journal.root).exclusively(lambda: None)
-                except Refusal as refusal:
-                    log.error("Could not recover %s: %s", path, refusal)
+        """Watches again what was watched, and finishes what a crash interrupted."""
+        for record in records_named(self.home, WATCHED):
+            with _logging_trouble(record):
+                if root := durable.load(record, str):
+                    self.project(root, may_be_gone=True).watched = True
+        recoveries = [
+            asyncio.create_task(self._recover(journal))
+            for name in (commit.PENDING, commit.COMMITTED)
+            for journal in records_named(self.home, name)
+        ]
+        if recoveries:  # a project that is locked, or slow, must not keep the rest waiting
+            await asyncio.wait(recoveries, timeout=_RECOVERY_SECONDS)
+
+    async def _recover(self, record: Path) -> None:
+        with _logging_trouble(record):
+            if journal := durable.load(record, Commit):
+                await self.project(journal.root).exclusively(lambda: None)
 
     async def drain(self) -> None:
         await asyncio.gather(*(project.queue.drain() for project in self._projects.values()))
+
+
+@contextmanager
+def _logging_trouble(record: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Refusal, OSError) as problem:
+        log.error("Could not act on %s: %s", record, problem)

@@ -93,7 +93,7 @@ class Pass(Value, frozen=True):
     """Why a pass of the watcher should be repeated, if it should."""
 
     git_is_busy: bool = False
-    unconfirmed: frozenset[str] = frozenset()  # removals that a second look must confirm
+    unconfirmed: frozenset[str] = frozenset()  # removed or emptied: a second look must confirm it
     failed: bool = False
 
 
@@ -110,22 +110,28 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
         snapshot = Snapshot(project.path, project.cache, earlier, {*changed, *written})
     approval, failed = project.stored.approval(), False
     status, planned = _assess(project, snapshot, approval)
-    if planned and not status.paused:
-        changes = [change for plan in planned.plans.values() for change in plan.changes]
-        # An editor that saves by rename, or an `rm -r` half done, looks like a deletion.
-        removals = frozenset(change.path for change in changes if change.after is None)
-        if not removals <= confirmed:
-            return Pass(unconfirmed=removals)
-        stubs = any(plan.stubs for plan in planned.plans.values())
+    plans = list(planned.plans.values()) if planned and not status.paused else []
+    changes = [change for plan in plans for change in plan.changes]
+    # A save, or an `rm -r`, that is half done looks like a deletion or an empty file.
+    removals = (change.path for change in changes if change.after is None)
+    if not (doubtful := frozenset({*removals, *snapshot.just_emptied})) <= confirmed:
+        return Pass(unconfirmed=doubtful)
+    if operation_in_progress(project.root):  # it began while we were reading
+        return Pass(git_is_busy=True)
+    if planned:
+        to_approve = planned.approval not in (None, approval)
         try:
-            if changes or stubs or planned.approval not in (None, approval):
+            if status.paused and to_approve and approval and approval.brief.switch_on:
+                project.carry_out([], planned.approval, dry_run=False)  # a revocation never waits
+            elif plans and (changes or to_approve or any(plan.stubs for plan in plans)):
                 _apply(project, planned, approval)
         except (Refusal, OSError) as problem:
             refusal = (
                 problem if isinstance(problem, Refusal) else storage_refusal(problem, project.path)
             )
             status, failed = replace(status, state="failing", findings=list(refusal.findings)), True
-    observe(project, Observation(snapshot, (planned and planned.approval) or approval, status))
+        approval = project.stored.approval() if to_approve else approval
+    observe(project, Observation(snapshot, approval, status))
     return Pass(failed=failed)
 
 
@@ -176,7 +182,7 @@ def _assess(
     plans, brief = planned.plans.values(), planned.brief
     errors = list(dict.fromkeys(errors_in(f for plan in plans for f in plan.findings)))
     conflicts = [path for plan in plans for path in plan.conflicts]
-    wanted = {(c.path, identity(c.after)) for plan in plans for c in plan.changes}
+    wanted = {(c.path, identity(c.before), identity(c.after)) for p in plans for c in p.changes}
     redo = bool(wanted) and wanted <= project.stored.undone()
     failing = any(finding.code != "conflict" for finding in errors)
     states = {"paused": redo, "held": planned.held, "failing": failing, "conflict": conflicts}

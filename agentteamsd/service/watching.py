@@ -1,13 +1,14 @@
 """`watch`, `unwatch` and `status`."""
 
 import asyncio
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from agentteamsd.model import requests
-from agentteamsd.model.finding import Reason, Refusal, error
+from agentteamsd.model.finding import Finding, Reason, Refusal, error
 from agentteamsd.model.results import ProjectStatus, Status, SyncResult
-from agentteamsd.service.project import Project
+from agentteamsd.service.project import Project, storage_refusal
 from agentteamsd.service.service import Service
 from agentteamsd.service.syncing import status_of, sync
 
@@ -43,10 +44,15 @@ async def _status(service: Service, project: Project) -> ProjectStatus:
     try:
         found = await asyncio.to_thread(status_of, project)
     except Refusal as refusal:
-        found = ProjectStatus(
-            project=project.path,
-            watched=project.watched,
-            state="failing",
-            findings=[*refusal.findings],
-        )
+        found = _failing(project, refusal.findings)
+    except OSError as problem:
+        found = _failing(project, storage_refusal(problem, project.path).findings)
+    else:
+        found = _failing(project, project.obstacles) if project.obstacles else found
     return replace(found, sequence=sequence)
+
+
+def _failing(project: Project, findings: Iterable[Finding]) -> ProjectStatus:
+    return ProjectStatus(
+        project=project.path, watched=project.watched, state="failing", findings=list(findings)
+    )
