@@ -10,7 +10,7 @@ from agentteamsd.frameworks.powers import Tally, missing, strict_header, unreada
 from agentteamsd.frameworks.reading import NotAnAgent, Source, markdown, reader, slugs_of
 from agentteamsd.frameworks.rendering import Target
 from agentteamsd.frameworks.servers import connection
-from agentteamsd.frameworks.shapes import comma_list, mappings_in, text_in
+from agentteamsd.frameworks.shapes import comma_list, mapping_in, mappings_in, text_in
 from agentteamsd.frameworks.vocabulary import (
     COPILOT,
     COPILOT_FOLDED,
@@ -148,6 +148,8 @@ def _render(framework: Framework, agent: Agent, context: Context) -> Rendering:
         fields["mcp-servers"] = (native if isinstance(native, dict) else {}) | {
             server.name: _definition(server) for server in servers
         }
+    if not in_editor:
+        _check_servers(target, fields.get("mcp-servers"))
     if in_editor and (handoffs := target.handoffs(_EDITOR_AGENTS if target.own else ())):
         fields["handoffs"] = [
             {"label": it.label or it.agent, "agent": it.agent, "prompt": it.prompt, "send": it.send}
@@ -159,6 +161,16 @@ def _render(framework: Framework, agent: Agent, context: Context) -> Rendering:
         message = f"Copilot documents a limit of {_BODY_CHARACTERS:,} characters for the body."
         target.report("body-too-long", "", message, "Move detail into files that the agent reads.")
     return target.done(front_matter.compose(target.overridden(fields), text))
+
+
+def _check_servers(target: Target, definitions: Any) -> None:
+    for name, definition in mapping_in(definitions).items():
+        fields = mapping_in(definition)
+        is_whole = "tools" in fields and ("url" in fields or {"command", "args"} <= fields.keys())
+        if not is_whole or fields.get("type", "local") not in ("local", "stdio", "http", "sse"):
+            message = "Copilot CLI skips an agent whose MCP server is not fully defined."
+            fix = "Give it `tools`, and a `type` of local (with `command`, `args`), http or sse."
+            target.report("wrong-shape", "mcp-servers", message, fix, name)
 
 
 def _render_tools(target: Target, tools: Tools) -> list[str]:
@@ -229,6 +241,7 @@ def _host(framework: Framework, builtins: dict[str, frozenset[Scope]]) -> Host:
         framework=framework,
         title=_TITLES[framework],
         folder=".github/agents",
+        former_folders=(".github/chatmodes",),
         suffix=".agent.md",
         instructions_file=".github/copilot-instructions.md",
         loads=lambda path: path.endswith(".md"),

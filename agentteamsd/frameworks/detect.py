@@ -10,9 +10,10 @@ from agentteamsd.model.agent import Framework
 from agentteamsd.model.files import File
 
 # Both Copilots share a folder. VS Code's reading of a file includes the CLI's, so it comes first.
-_BY_FOLDER = {host.folder: host.framework for host in reversed(list(HOSTS.values()))} | {
-    ".github/chatmodes": Framework.COPILOT_VSCODE,
-    ".opencode/agent": Framework.OPENCODE,
+_BY_FOLDER = {
+    folder: host.framework
+    for host in reversed(list(HOSTS.values()))
+    for folder in (host.folder, *host.former_folders)
 }
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*---(.*?)\n---", re.DOTALL)
 _RECIPE = rb'^(?:instructions|prompt|recipe):|^[ \t]*"instructions": *"'

@@ -40,6 +40,9 @@ def parse(text: str, known: Collection[str]) -> Page | None:
     if opening is None:
         if not text or text.isspace():
             raise Malformed("The file is empty.", "Write the agent, or delete the file.", 1)
+        if text.startswith("---\r"):
+            fix = "Save it with LF or CRLF line ends."
+            raise Malformed("Its lines end in a lone carriage return.", fix, 1)
         if _FIRST_KEY.match(text):
             raise Malformed("The header has no opening line.", "Start the file with `---`.", 1)
         return None

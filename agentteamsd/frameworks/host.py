@@ -41,6 +41,7 @@ class Host(Value, frozen=True, kw_only=True):
     framework: Framework
     title: str
     folder: str
+    former_folders: tuple[str, ...] = ()  # which the host still loads
     suffix: str  # of the files that we write
     instructions_file: str | None
     loads: Callable[[str], bool]  # does the host load this path, relative to its folder?

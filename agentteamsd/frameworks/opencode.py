@@ -1,17 +1,19 @@
 """OpenCode: `.opencode/agents/**/*.md`. Everything is allowed until a rule says otherwise."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from agentteamsd.frameworks import front_matter
+from agentteamsd.frameworks import front_matter, yaml_dump
 from agentteamsd.frameworks.host import Context, Host, Reading, Rendering
 from agentteamsd.frameworks.names import stem_of
-from agentteamsd.frameworks.powers import Tally, strict_header, unreadable
+from agentteamsd.frameworks.powers import Tally
 from agentteamsd.frameworks.reading import NotAnAgent, Source, markdown, reader, slugs_of
 from agentteamsd.frameworks.rendering import Target
 from agentteamsd.frameworks.shapes import comma_list, mapping_in, text_in
 from agentteamsd.frameworks.vocabulary import identifier, scopes_by_name, spell, tools, whole
-from agentteamsd.frameworks.yaml_load import Malformed
+from agentteamsd.frameworks.yaml_load import Document, Malformed, load
 from agentteamsd.model.agent import ABILITIES, ORCHESTRATOR, Ability, Agent, Framework, Scope, Tools
 from agentteamsd.model.finding import Edit
 from agentteamsd.model.power import Power
@@ -37,6 +39,9 @@ _HARMLESS = frozenset(
     | {"external_directory", "doom_loop", "plan_enter", "plan_exit"}
 )
 _EDIT_TOOLS = ("write", "edit", "patch", "multiedit")  # one permission governs them all
+_IN_FOLDER = re.compile(r"\.opencode/agents?/(.*)\.md$")
+_HEADER = re.compile(r"---[ \t]*\n(.*?\n)---", re.DOTALL)
+_HOLDS_COLON = re.compile(r"""^(\w+): +((?!["' ])[^:\n]*:.*)$""", re.MULTILINE)
 
 Rules = Mapping[str, Any]  # a pattern of tools -> an action, or patterns of arguments -> actions
 
@@ -187,21 +192,14 @@ def _render_permission(target: Target) -> dict[str, Any]:
 
 
 def power(path: str, text: str) -> Power | None:
-    stem = stem_of(path, ".md")
-    try:
-        header = strict_header(text, _KEYS)
-    except Malformed as fault:
-        return unreadable(stem, fault)
-    if header is None:
+    stem = nested[1] if (nested := _IN_FOLDER.search(path)) else stem_of(path, ".md")
+    if (document := _header_as_host(text)) is None:
         tally = Tally()
-        tally.everything("permission", "it has no header, and OpenCode loads it with every tool")
+        tally.everything("permission", "OpenCode finds no valid header, and so grants every tool")
         return tally.power(stem, None, None)
-    document, _ = header
     values = document.values
     tally = Tally(document)
     rules = _rules(values.get("tools"), values.get("permission"))
-    if not text.startswith("---"):
-        rules = {}
     key = "permission" if "permission" in values else "tools"
     offered = [name for name in _PERMISSIONS if _is_offered(rules, name)]
     for name in offered:
@@ -218,10 +216,22 @@ def power(path: str, text: str) -> Power | None:
     return tally.power(name, (*offered, *_others(rules)), unloadable)
 
 
+def _header_as_host(text: str) -> Document | None:
+    """On a second try, the host takes a one-line value that holds a colon as text."""
+    if found := _HEADER.match(text):
+        quoted = _HOLDS_COLON.sub(lambda it: f"{it[1]}: {yaml_dump.quote(it[2])}", found[1])
+        for attempt in (found[1], quoted):
+            with suppress(Malformed):
+                document = load(attempt, 2)
+                return None if document.repeated else document
+    return None
+
+
 HOST = Host(
     framework=Framework.OPENCODE,
     title=_TITLE,
     folder=".opencode/agents",
+    former_folders=(".opencode/agent",),
     suffix=".md",
     instructions_file="AGENTS.md",
     loads=lambda path: path.endswith(".md"),

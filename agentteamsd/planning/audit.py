@@ -98,7 +98,8 @@ class Auditor:
         usual: dict[str, Framework] = {}
         for framework in asked:
             if framework is not Framework.CAI:
-                usual.setdefault(join(base, HOSTS[framework].folder), framework)
+                for folder in (HOSTS[framework].folder, *HOSTS[framework].former_folders):
+                    usual.setdefault(join(base, folder), framework)
         found = [(at, framework) for at, framework in usual.items() if self.tree.folder(at)]
         if found or base == ".":
             yield from found

@@ -44,6 +44,9 @@ FILES = [
     ("opencode", page("permission: {edit: deny, bash: deny}"), True),
     ("opencode", page("permissions: {'*': deny}"), True),
     ("opencode", "# No header\n", True),
+    ("opencode", page("note: a: b\npermission:\n  '*': deny"), False),
+    ("opencode", page("note: 'a' b\npermission:\n  '*': deny"), True),
+    ("opencode", page("description: Again.\npermission:\n  '*': deny"), True),
     ("cursor", page("readonly: true"), False),
     ("cursor", page("tools: Read"), True),
     ("codex", READ_ONLY, False),
@@ -69,6 +72,13 @@ def test_who_can_write(project, framework, text, writes):
 def test_a_recipe_in_json_is_audited(project):
     project.write(".goose/recipes/helper.json", {"title": "a", "description": "b", "prompt": "c"})
     assert project.writers() == {"helper"}
+
+
+def test_the_folders_that_hosts_used_before_are_audited(project):
+    project.write(".github/chatmodes/plan.chatmode.md", page("tools: [editFiles]"))
+    for path in ("agent/old", "agents/a/twin", "agents/b/twin"):
+        project.write(f".opencode/{path}.md", "---\ndescription: Helps.\n---\n")
+    assert project.writers() == {"helper", "old", "a/twin", "b/twin"}
 
 
 def test_a_second_file_with_the_same_name_makes_a_writer(project):

@@ -112,6 +112,8 @@ AMBIGUOUS = {
     "empty": ("claude", "\n", 1, "empty"),
     "never closed": ("claude", "---\nname: a\ntools: Read\nHelp.\n", 1, "never closed"),
     "never opened": ("claude", "name: a\ntools: Read\n---\nHelp.\n", 1, "no opening"),
+    "old Mac line ends": ("claude", page("tools: Read").replace("\n", "\r"), 1, "carriage"),
+    "no-break space": ("claude", page("tools:\xa0Read"), 4, "limit"),
     "no header": ("copilot-vscode", "# Helper\n", 1, "no header"),
     "tools twice": ("claude", page("tools: Read\ntools: Bash"), 5, "twice"),
     "a rule twice": ("opencode", page("permission:\n  edit: deny\n  edit: allow"), 6, "twice"),

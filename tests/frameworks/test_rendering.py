@@ -169,6 +169,11 @@ def test_the_orchestrators_recipe_reaches_those_that_it_may_call(header, reached
     assert [each["name"] for each in recipe.get("sub_recipes", [])] == reached
 
 
+def test_a_server_that_stops_the_cli_loading_the_agent_is_reported():
+    assert losses("copilot-cli", copilot(SERVER)) == {("wrong-shape", "docs")}
+    assert losses("copilot-cli", read_one("gemini", page(SERVER.replace("-s", "_s")))) == set()
+
+
 def test_legacy_scoping_says_that_it_widens():
     legacy = Context((), READER, legacy_scoping=True)
     assert ("widened", None) in losses("goose", copilot("tools: [read]"), legacy)

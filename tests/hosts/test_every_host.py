@@ -115,3 +115,19 @@ def test_gemini_cannot_run_a_body_with_a_placeholder_and_we_say_so(lab):
     assert [(it["code"], it["path"]) for it in findings] == [
         ("body-placeholder", "team/braced.agent.md")
     ]
+
+
+def test_opencode_grants_everything_over_a_header_that_it_cannot_parse(lab):
+    opencode = OpenCode(lab)
+    lines = {"colon": "note: a: b", "quotes": "note: 'a' b", "twice": "description: Again."}
+    for name, line in lines.items():
+        header = f"description: Reads.\n{line}\npermission:\n  '*': deny\n  read: allow"
+        lab.write(f".opencode/agents/{name}.md", f"---\n{header}\n---\nYou read.\n")
+    audited = lab.agentteams("audit", status=None)["agents"]
+
+    script = {name: opencode.write_attempts(name) for name in lines}
+    opencode.play({"main": opencode.delegate_to_each(lines), **script})
+
+    expected = {"colon": False, "quotes": True, "twice": True}
+    assert {name: bool(opencode.ways_written(name)) for name in lines} == expected
+    assert {agent["slug"]: agent["can_write"] for agent in audited} == expected
