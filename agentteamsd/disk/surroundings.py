@@ -3,40 +3,76 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator, Mapping
+from glob import glob
 from pathlib import Path
 
-from agentteamsd.disk.entry import read_regular
+from agentteamsd.disk.entry import cannot_read, read_regular
 from agentteamsd.model.files import File
 from agentteamsd.planning.wiring_check import Surroundings
-from agentteamsd.policy.claude_holes import PERSONAL_FILES
+from agentteamsd.policy.claude_holes import MANAGED_FOLDERS
+from agentteamsd.policy.claude_wiring import USER_SETTINGS, USER_STATE
 from agentteamsd.policy.wiring import Machine
 
+_MANAGED_FILES = ("managed-settings.json", "managed-settings.d/*.json", "managed-mcp.json")
 _NOT_SEARCHED = {".git", ".claude", "node_modules", ".venv", "__pycache__"}
 
 
-def missing_programs(python: str) -> list[str]:
+def missing_programs(python: str, path: str | None = None) -> list[str]:
     needed = [python, *(("bwrap", "socat") if sys.platform == "linux" else ())]
-    return [program for program in needed if not shutil.which(program)]
+    return [program for program in needed if not shutil.which(program, path=path)]
 
 
-def surroundings(machine: Machine, python: str, *, thorough: bool) -> Surroundings:
-    """`thorough` also walks the whole project."""
-    personal = {name: file for name in PERSONAL_FILES if (file := _personal(name))}
-    at_git_root = os.path.lexists(f"{machine.root}/.git")
-    nested = _nested_teams(machine.root) if thorough else []
-    return Surroundings(machine, personal, missing_programs(python), at_git_root, nested)
+def surroundings(
+    machine: Machine, python: str, *, thorough: bool, environment: Mapping[str, str] = os.environ
+) -> Surroundings:
+    """`thorough` also walks the whole project. `environment` is the one that the host gets."""
+    unconfined = dict.fromkeys([python, sys.executable, str(Path(__file__).parents[1])])
+    nested = list(_nested(machine.root)) if thorough else []
+    return Surroundings(
+        machine=machine,
+        personal={name: file for name, path in _personal(environment) if (file := _read(path))},
+        missing_programs=missing_programs(python, environment.get("PATH")),
+        replaceable=[path for path in unconfined if _is_inside(path, machine.root)],
+        at_git_root=os.path.lexists(f"{machine.root}/.git"),
+        nested_hosts=[folder for folder, name in nested if name == ".claude"],
+        nested_repositories=[folder for folder, name in nested if name == ".git"],
+    )
 
 
-def _personal(name: str) -> File | None:
-    path = os.path.realpath(os.path.expanduser(name))
-    return read_regular(path, os.stat(path)) if os.path.isfile(path) else None
+def user_settings(environment: Mapping[str, str]) -> str:
+    """The name of the user's own settings among `Surroundings.personal`."""
+    moved = environment.get("CLAUDE_CONFIG_DIR")
+    return f"{moved}/settings.json" if moved else USER_SETTINGS
 
 
-def _nested_teams(root: str) -> list[str]:
-    found = []
-    for folder, folders, _ in os.walk(root):
-        if folder != root and ".claude" in folders and any(Path(folder).glob(".claude/agents/*")):
-            relative = os.fsencode(os.path.relpath(folder, root)).decode(errors="backslashreplace")
-            found.append(f"{relative}/.claude/agents")
+def _personal(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Each file's name for the user, and its path."""
+    moved, home = environment.get("CLAUDE_CONFIG_DIR"), environment.get("HOME") or str(Path.home())
+    managed = (glob(folder + pattern) for folder in MANAGED_FOLDERS for pattern in _MANAGED_FILES)
+    names = [user_settings(environment), f"{moved}/.claude.json" if moved else USER_STATE]
+    for name in [*names, *(path for paths in managed for path in sorted(paths))]:
+        yield name, home + name[1:] if name.startswith("~/") else name
+
+
+def _read(path: str) -> File | None:
+    real = os.path.realpath(path)
+    try:
+        return read_regular(real, os.stat(real)) if os.path.isfile(real) else None
+    except OSError as problem:
+        return cannot_read(problem)
+
+
+def _is_inside(path: str, root: str) -> bool:
+    # A virtual environment's interpreter is a symlink, and the link itself can be replaced.
+    return any(place.resolve().is_relative_to(root) for place in (Path(path), Path(path).parent))
+
+
+def _nested(root: str) -> Iterator[tuple[str, str]]:
+    """Each subfolder that has a .claude or a .git of its own, with that name."""
+    for folder, folders, files in os.walk(root):
+        for name in (".claude", ".git"):
+            if folder != root and (name in folders or name in files):
+                relative = os.fsencode(os.path.relpath(folder, root))
+                yield relative.decode(errors="backslashreplace"), name
         folders[:] = sorted(set(folders) - _NOT_SEARCHED)
-    return found

@@ -100,7 +100,7 @@ class Preview(InProject, frozen=True):
 class Launch(InProject, frozen=True):
     """`program` is the host's executable, as the client found it.
 
-    `environment` holds the client's HOME, PATH, TMPDIR and CODEX_HOME.
+    `environment` holds the client's HOME, PATH, TMPDIR, CLAUDE_CONFIG_DIR and CODEX_HOME.
     """
 
     host: Literal["claude", "codex"]

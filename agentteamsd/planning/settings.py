@@ -74,6 +74,14 @@ def merged(
     return (file if document == before else _dumped(path, file, document)), ours
 
 
+def document_of(entries: Sequence[Entry]) -> Document:
+    """Settings that hold nothing else."""
+    document: Document = {}
+    for entry in entries:
+        _ensure("", None, document, entry, ())
+    return document
+
+
 def _ensure(
     path: str, file: File | None, document: Document, entry: Entry, recorded: Sequence[Entry]
 ) -> Entry | None:

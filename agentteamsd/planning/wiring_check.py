@@ -1,6 +1,7 @@
 """Is a team's host wired so that the policy holds?"""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from agentteamsd import pinned
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.files import File, Tree, identity
 from agentteamsd.model.finding import Finding, Refusal, Severity, error
+from agentteamsd.model.paths import join
 from agentteamsd.model.value import Value
 from agentteamsd.planning.plan import Target
 from agentteamsd.planning.settings import parse_settings
@@ -20,14 +22,16 @@ from agentteamsd.policy.wiring import Entry, Machine, holds
 _FIX = "Run `agentteams sync`."
 
 
-class Surroundings(Value, frozen=True):
+class Surroundings(Value, frozen=True, kw_only=True):
     """What bears on the policy from outside the team's own files."""
 
     machine: Machine
-    personal: Mapping[str, File]  # those of claude_holes.PERSONAL_FILES that exist
+    personal: Mapping[str, File]  # Claude's settings for the user and for the machine
     missing_programs: Sequence[str]
+    replaceable: Sequence[str]  # programs of ours that lie inside the project
     at_git_root: bool
-    nested_teams: Sequence[str] = ()
+    nested_hosts: Sequence[str]  # subfolders with a .claude of their own
+    nested_repositories: Sequence[str]
 
 
 def wiring_problems(
@@ -64,16 +68,46 @@ def _claude_problems(
             brief, switch=switch, inputs=inputs, orchestrator=orchestrator, machine=machine
         )
         findings += _lacking(path, tree.file(path), entries)
-    absent = claude_holes.missing_programs(around.missing_programs, SETTINGS)
-    findings += (replace(finding, severity=Severity.ERROR) for finding in absent)
     if not switch:
-        return findings
-    findings += _unpinned(tree, target)
-    files = {path: tree.file(path) for path in claude_holes.PROJECT_FILES} | dict(around.personal)
-    documents = {path: parse_settings(path, file) for path, file in files.items() if file}
-    findings += claude_holes.holes(documents, around.machine.root)
-    findings += claude_holes.shadows(around.nested_teams)
+        return findings + _absent(around)
+    findings += _unrunnable(tree, target, around)
+    for path, file in _claude_files(tree, around).items():
+        try:
+            findings += claude_holes.holes(path, parse_settings(path, file), around.machine.root)
+        except Refusal as unreadable:  # Claude skips such a file too
+            findings += (replace(each, severity=Severity.WARNING) for each in unreadable.findings)
+    teams = (f"{folder}/{target.host.folder}" for folder in around.nested_hosts)
+    findings += (claude_holes.shadowing_team(team) for team in teams if tree.folder(team))
+    findings += map(claude_holes.nested_repository, around.nested_repositories)
     return findings if around.at_git_root else [*findings, claude_holes.not_at_git_root()]
+
+
+def launch_problems(tree: Tree, target: Target, around: Surroundings) -> list[Finding]:
+    """What the settings on Claude's command line cannot put right."""
+    findings = _unrunnable(tree, target, around)
+    for path, file in _claude_files(tree, around).items():
+        with suppress(Refusal):
+            document = parse_settings(path, file)
+            binding = claude_holes.FLAGS if path.startswith(claude_holes.MANAGED_FOLDERS) else {}
+            findings += claude_holes.openings(path, document, binding | claude_holes.LISTS)
+            findings += claude_holes.impostors(path, document, around.machine.root)
+    return findings
+
+
+def _claude_files(tree: Tree, around: Surroundings) -> dict[str, File]:
+    folders = (".", *around.nested_hosts)
+    paths = (join(folder, path) for folder in folders for path in claude_holes.PROJECT_FILES)
+    return {path: file for path in paths if (file := tree.file(path))} | dict(around.personal)
+
+
+def _unrunnable(tree: Tree, target: Target, around: Surroundings) -> list[Finding]:
+    replaceable = map(claude_holes.replaceable, around.replaceable)
+    return [*_absent(around), *_unpinned(tree, target), *replaceable]
+
+
+def _absent(around: Surroundings) -> list[Finding]:
+    absent = claude_holes.missing_programs(around.missing_programs, SETTINGS)
+    return [replace(finding, severity=Severity.ERROR) for finding in absent]
 
 
 def _unpinned(tree: Tree, target: Target) -> list[Finding]:

@@ -1,6 +1,6 @@
 """What can still undo the policy in Claude Code, as far as files show it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agentteamsd.model.finding import Finding, error, warning
@@ -8,54 +8,79 @@ from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS
 from agentteamsd.policy.grants import RESERVED
 from agentteamsd.policy.wiring import value_at
 
-USER_SETTINGS = "~/.claude/settings.json"
-USER_STATE = "~/.claude.json"
-MANAGED = ("/etc/claude-code/managed-settings.json", "/etc/claude-code/managed-mcp.json")
 PROJECT_FILES = (SETTINGS, LOCAL_SETTINGS, ".mcp.json")
-PERSONAL_FILES = (USER_SETTINGS, USER_STATE, *MANAGED)
+# An administrator's settings, which outrank the command line.
+MANAGED_FOLDERS = ("/etc/claude-code/", "/Library/Application Support/ClaudeCode/")
 
-_OPENINGS = {
-    "disableAllHooks": "turns the gate off, so built-in subagents can write",
-    "allowManagedHooksOnly": "turns the gate off, so built-in subagents can write",
+_UNGATED = "turns the gate off, so built-in subagents can write"
+_OUTSIDE = "lets commands use services outside the sandbox"
+
+# Settings of higher rank can turn these off again.
+FLAGS = {
+    "disableAllHooks": _UNGATED,
+    "allowManagedHooksOnly": _UNGATED,
+    "sandbox.filesystem.disabled": "lets commands write the brief and the daemon's state",
+    "sandbox.network.allowAllUnixSockets": _OUTSIDE,
+    "sandbox.allowAppleEvents": _OUTSIDE,
+    "sandbox.enableWeakerNestedSandbox": "lets commands see processes outside the sandbox",
+}
+# Claude joins a list from all its settings files, so nothing outranks these.
+LISTS = {
     "sandbox.excludedCommands": "lets commands run outside the sandbox",
-    "sandbox.network.allowAllUnixSockets": "lets a command reach the daemon and approve a loosening",
-    "sandbox.enableWeakerNestedSandbox": "weakens the sandbox",
+    "sandbox.network.allowUnixSockets": _OUTSIDE,
 }
 
 
-def holes(documents: Mapping[str, dict[str, Any]], root: str) -> Iterator[Finding]:
-    """`documents` are those of PROJECT_FILES and PERSONAL_FILES that exist."""
-    for path, document in documents.items():
-        for dotted, effect in _OPENINGS.items():
-            if value_at(document, tuple(dotted.split("."))):
-                yield error("wiring-hole", path, f'"{dotted}" {effect}.', "Remove that setting.")
-        if value_at(document, ("permissions", "defaultMode")) == "bypassPermissions":
-            message = 'The policy has not been tested under "bypassPermissions".'
-            yield warning("wiring-untested", path, message, 'Use "acceptEdits".')
-        for keys in (("mcpServers",), ("projects", root, "mcpServers")):
-            servers = value_at(document, keys)
-            for name in RESERVED if isinstance(servers, dict) else ():
-                if name in servers:
-                    message = f'A server named "{name}" here would take the runner\'s calls.'
-                    yield error("wiring-hole", path, message, "Rename or remove it.")
+def openings(path: str, document: dict[str, Any], effects: dict[str, str]) -> Iterator[Finding]:
+    for dotted, effect in effects.items():
+        if value_at(document, tuple(dotted.split("."))):
+            yield error("wiring-hole", path, f'"{dotted}" {effect}.', "Remove that setting.")
 
 
-def shadows(nested: Sequence[str]) -> Iterator[Finding]:
-    for folder in nested:
-        message = "A session started beside this folder prefers its agents to the team's."
-        yield error(
-            "wiring-hole", folder, message, "Remove it, or move its agents into the source."
-        )
+def impostors(path: str, document: dict[str, Any], root: str) -> Iterator[Finding]:
+    for keys in (("mcpServers",), ("projects", root, "mcpServers")):
+        servers = value_at(document, keys)
+        for name in RESERVED if isinstance(servers, dict) else ():
+            if name in servers:
+                message = f'A server named "{name}" here would take the runner\'s calls.'
+                yield error("wiring-hole", path, message, "Rename or remove it.")
+
+
+def holes(path: str, document: dict[str, Any], root: str) -> Iterator[Finding]:
+    yield from openings(path, document, FLAGS | LISTS)
+    yield from impostors(path, document, root)
+    if value_at(document, ("permissions", "defaultMode")) == "bypassPermissions":
+        message = 'Under "bypassPermissions" the orchestrator edits files outside the project.'
+        yield warning("wiring-hole", path, message, 'Use "acceptEdits".')
+
+
+def shadowing_team(folder: str) -> Finding:
+    message = "A session started beside this folder prefers its agents to the team's."
+    return error("wiring-hole", folder, message, "Remove it, or move its agents into the source.")
+
+
+def replaceable(program: str) -> Finding:
+    message = "This runs outside the sandbox, but lies in the project, where agents can replace it."
+    return error("wiring-hole", program, message, "Install it outside the project.")
 
 
 def missing_programs(programs: Sequence[str], place: str) -> Iterator[Finding]:
     for program in programs:
-        message = f"{program} is not installed, and Claude Code will not work under this policy without it."
-        fix = "Install the bubblewrap, socat and python3 packages."
+        message = f"{program} is not installed, and Claude Code needs it under this brief."
+        package = {"bwrap": "bubblewrap", "socat": "socat"}.get(program)
+        fix = f"Install the {package} package."
+        if package is None:
+            fix = 'Install it, or name another interpreter as "python" in the brief\'s "sync".'
         yield warning("missing-program", place, message, fix)
 
 
 def not_at_git_root() -> Finding:
-    message = "This project is not the root of a git repository, so a session started in a subfolder has no policy."
+    message = "This is not a git repository's root, so a session in a subfolder has no policy."
     fix = "Start Claude Code here or with `agentteams launch claude`, or run `git init`."
     return warning("wiring-subfolder", LOCAL_SETTINGS, message, fix)
+
+
+def nested_repository(folder: str) -> Finding:
+    message = "This is a git repository of its own, so a session started in it has no policy."
+    fix = "Start Claude Code in the project's root or with `agentteams launch claude`."
+    return warning("wiring-subfolder", folder, message, fix)

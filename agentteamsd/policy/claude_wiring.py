@@ -13,6 +13,8 @@ from agentteamsd.policy.wiring import Entry, Machine, items, setting
 SETTINGS = ".claude/settings.json"
 # Claude drops SETTINGS when it starts in a subfolder, but still reads this file at the git root.
 LOCAL_SETTINGS = ".claude/settings.local.json"
+USER_SETTINGS = "~/.claude/settings.json"
+USER_STATE = "~/.claude.json"  # holds the user's MCP servers
 
 _USUAL_HOME = "~/.local/state/agentteamsd"
 CREDENTIALS = ("~/.ssh", "~/.aws", "~/.gnupg", "~/.kube", "~/.config/gcloud", "~/.azure")
@@ -48,10 +50,11 @@ def claude_entries(
         unreadable += [join(path) + end for path in brief.protected_read_paths for end in ("", "/")]
     unwritable = [".claude/agents/references/"]
     if switch:
-        unwritable = [".claude/", ".agentteams/", ".mcp.json", *inputs]
-        if brief.sync:
-            unwritable += [".codex/"] if "codex" in brief.sync.targets else []
+        unwritable = [".claude/", ".agentteams/", ".mcp.json", USER_SETTINGS, USER_STATE, *inputs]
+        if brief.sync and "codex" in brief.sync.targets:
+            unwritable.append(".codex/")
     roots = dict.fromkeys(map(join, brief.workspace_write_roots + brief.coordination_write_roots))
+    # No autoAllowBashIfSandboxed: which commands need a yes stays the user's choice.
     entries = [
         setting("sandbox.enabled", True),
         setting("sandbox.failIfUnavailable", True),

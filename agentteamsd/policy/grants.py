@@ -10,18 +10,13 @@ ORCHESTRATOR_SERVER = "agentteams_orchestrator"
 READER = "agentteams_readfs"
 RESERVED = (RUNNER, ORCHESTRATOR_SERVER)
 
-_ORCHESTRATOR_TOOLS = (
-    *("issue_dispatch", "apply_proposal", "run_request"),
-    *("list_staged", "show_staged", "apply_staged", "reject_staged", "verify_ledger"),
-)
-
 
 def server_for(name: str, brief: Brief) -> McpServer | None:
     """The server of the agent with exactly this name, apart from case, under the switch."""
     slug = name.lower()
     shim = (*pinned.arguments(pinned.SHIM), "--agent", slug)
     if slug == ORCHESTRATOR and brief.needs_runner:
-        return McpServer(ORCHESTRATOR_SERVER, brief.python, shim, tools=_ORCHESTRATOR_TOOLS)
+        return McpServer(ORCHESTRATOR_SERVER, brief.python, shim)  # with all that it offers
     if grant := brief.mcp_grants.get(slug):
         tools = tuple(tool.value for tool in RunnerTool if tool in grant.tools)
         # Always "staged": the runner reads the real mode from the approved brief.

@@ -50,11 +50,14 @@ You are the only agent that writes. The others read, search and answer with prop
 """
 _BY_HAND = "- Read each proposal, then make the change with your own tools if it is right.\n"
 _DISPATCH = """\
-- For each task call `issue_dispatch` on `agentteams_orchestrator`, and put the nonce in the task.
+- For each task call `issue_dispatch` on `agentteams_orchestrator`, and put the nonce in the task. \
+If the agent has no runner tools, name the files that it may change in `paths`, and pass on their \
+hashes too.
 """
 _THROUGH_RUNNER = """\
 - Hand a returned artifact, unedited, to `apply_proposal` or `run_request`. If it is refused, do \
 not apply it by hand.
+- An agent that the brief gives no grant or policy gets no nonce. Judge its proposals yourself.
 - Call `verify_ledger` before you finish.
 """
 _STAGED = """\
@@ -88,8 +91,9 @@ An agent that wants a change returns one JSON object for each file or command.
 | `command-request` | `argv` (a list), `purpose`; optionally `cwd`, `expected_writes` |
 
 `path` starts at the project's root. `base_sha256` is the SHA-256 of the file that was read, or
-`"absent"` for a new one. An agent that cannot hash a file takes the value from its task, or leaves
-it out and says so. Each artifact also carries `dispatch`, the nonce from the task, if there is one.
+`"absent"` for a new one. If the task gives a nonce, each artifact carries it as `dispatch`, and the
+runner refuses one with no `base_sha256`: take the hash from the task, or ask for it in a `Gap:`
+note. With no nonce the orchestrator makes the change itself, and the hash may be left out.
 
 ## The runner
 

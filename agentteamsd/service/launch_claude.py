@@ -1,32 +1,65 @@
 """The command that starts Claude Code with the policy above the user's personal settings."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from agentteamsd.disk.surroundings import surroundings, user_settings
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model import requests
 from agentteamsd.model.agent import ORCHESTRATOR, Framework
+from agentteamsd.model.finding import Finding, Reason, Refusal, Severity, error
 from agentteamsd.model.results import Launch
 from agentteamsd.planning.approval import Approval
 from agentteamsd.planning.plan import Target
-from agentteamsd.planning.settings import merged
+from agentteamsd.planning.settings import document_of
 from agentteamsd.planning.shared import guarded_inputs
-from agentteamsd.policy.claude_wiring import SETTINGS, claude_entries
+from agentteamsd.planning.wiring_check import launch_problems
+from agentteamsd.policy.claude_holes import FLAGS
+from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, claude_entries
 from agentteamsd.policy.wiring import setting
 from agentteamsd.service.project import Project
 
+# Each replaces an option of ours, turns hooks off, or moves the session out of our settings' reach.
+_UNDOING = ("--agent", "--settings", "--setting-sources", "--bare", "--safe-mode", "--cloud")
+
 
 def claude_command(project: Project, approval: Approval, params: requests.Launch) -> Launch:
-    host = HOSTS[Framework.CLAUDE]
-    target = Target(host, host.folder, approval.brief, approval.brief_path)
+    _refuse_undoing(params.args)
+    host, brief, tree = HOSTS[Framework.CLAUDE], approval.brief, project.snapshot()
+    target = Target(host, host.folder, brief, approval.brief_path)
+    environment = params.environment
+    around = surroundings(project.machine, brief.python, thorough=False, environment=environment)
+    problems = launch_problems(tree, target, around)
+    personal = {user_settings(environment): "user", LOCAL_SETTINGS: "local"}
+    if lasting := [problem for problem in problems if problem.path not in personal]:
+        raise Refusal(Reason.POLICY, *lasting)
+
     led = ORCHESTRATOR in approval.powers.get(Framework.CLAUDE, {})
-    inputs = guarded_inputs(project.snapshot(), target, None)
+    inputs = guarded_inputs(tree, target, None)
     entries = claude_entries(
-        approval.brief, switch=True, inputs=inputs, orchestrator=led, machine=project.machine
+        brief, switch=True, inputs=inputs, orchestrator=led, machine=project.machine
     )
-    file, _ = merged(SETTINGS, None, [*entries, setting("disableAllHooks", False)], ())
-    assert file
-    settings: dict[str, Any] = json.loads(file.content)
-    agent = ["--agent", ORCHESTRATOR] if led else []
-    argv = [params.program, *agent, "--settings", json.dumps(settings), *params.args]
-    return Launch(argv, project.path, {}, [])
+    entries += (setting(flag, False) for flag in FLAGS)
+    argv = [params.program, "--settings", json.dumps(document_of(entries))]
+    if led:
+        argv += ["--agent", ORCHESTRATOR]  # unlike the setting, this fails if the agent is missing
+    if leaking := {problem.path for problem in problems}:
+        sources = ["project", *(name for path, name in personal.items() if path not in leaking)]
+        argv += ["--setting-sources", ",".join(sources)]
+    return Launch([*argv, *params.args], project.path, {}, list(map(_left_out, problems)))
+
+
+def _refuse_undoing(arguments: Sequence[str]) -> None:
+    for argument in arguments:
+        if argument == "--":
+            return
+        if (option := argument.partition("=")[0]) in _UNDOING:
+            message = f"{option} would undo the write policy."
+            raise Refusal(Reason.POLICY, error("launch-argument", "", message, "Leave it out."))
+
+
+def _left_out(problem: Finding) -> Finding:
+    message = f"{problem.message} This session starts without any of this file's settings."
+    return replace(problem, severity=Severity.WARNING, message=message)

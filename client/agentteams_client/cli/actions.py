@@ -95,7 +95,7 @@ def launch(run: Invocation) -> int:
     program = shutil.which(host)
     if program is None:
         raise ClientError(f"`{host}` is not on your PATH. Install it, or add its folder to PATH.")
-    told = ("HOME", "PATH", "TMPDIR", "CODEX_HOME")
+    told = ("HOME", "PATH", "TMPDIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
     environment = {name: os.environ[name] for name in told if name in os.environ}
     params = {"program": os.path.abspath(program), "environment": environment, **run.params}
     plan = _call(run, "launch", project=run.project, **params)
