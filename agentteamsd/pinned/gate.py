@@ -19,7 +19,7 @@ class Decoding:
 
     strict = True
     object_hook = object_pairs_hook = None
-    parse_float = parse_int = parse_constant = str
+    parse_float = parse_int = parse_constant = float
 
 
 def objection(event: bytes) -> str | None:
