@@ -19,8 +19,8 @@ def request(method: str, params: Mapping[str, Any]) -> bytes:
     try:
         return json.dumps(message, default=os.fspath, ensure_ascii=False).encode()
     except UnicodeEncodeError as error:
-        around = error.object[max(0, error.start - 40) : error.end + 20]
-        cause = f"A path or text is not UTF-8, near {around!a}. Rename or re-encode it."
+        shown = error.object[: error.end].rpartition('"')[2][-80:]
+        cause = f"A path or text is not UTF-8, at the end of {shown!a}. Rename or re-encode it."
         raise ClientError(cause, INVALID_PARAMS) from None
 
 

@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from tests.client.support import agent_text, read_screen
+from tests.runner.seats import change
+from tests.runner.team import Team
 from tests.support import SWITCH
 
 
@@ -117,6 +119,59 @@ def test_a_closed_pipe_is_quiet(user):
     os.close(reader)
     assert user.cli("--help", stdout=writer, status=141).stderr == ""
     os.close(writer)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "told"),
+    [
+        ("agentteams status >&-", 0, ""),
+        ("agentteams status --no-daemon <&- 2>&-", 0, ""),
+        ("agentteams status >/dev/full", 1, "No space left"),
+        ("mkdir gone; cd gone; rmdir ../gone; agentteams status", 1, "folder was deleted"),
+        ("agentteams audit \"$(printf 'caf\\351')\"", 2, "not UTF-8"),
+        ("agentteams lsp --stdio </dev/null", 0, ""),
+    ],
+)
+def test_odd_surroundings_give_no_traceback(user, line, status, told):
+    assert told in user.run("sh", "-c", line, status=status).stderr
+
+
+def test_notices_are_only_counted_when_nothing_changes(user):
+    user.write_brief(**SWITCH)
+    user.write_agent("coder", "read, edit")
+    assert "[narrowed]" in user.cli("sync").stdout
+    again = user.cli("sync").stdout
+    assert "[narrowed]" not in again
+    assert "(--verbose lists them)" in again
+    assert "[narrowed]" in user.cli("sync", "-v").stdout
+
+
+def test_an_overwrite_says_how_to_take_it_back(user):
+    user.cli("sync")
+    edited = user.project / ".claude" / "agents" / "reviewer.md"
+    edited.write_text("Mine.\n")
+    assert "Next: agentteams sync --overwrite" in user.cli("sync", status=1).stdout
+    assert "agentteams undo" in user.cli("sync", "--overwrite").stdout
+    user.cli("undo")
+    assert edited.read_text() == "Mine.\n"
+
+
+async def test_an_operator_reviews_staged_work(project):
+    team = Team(project)
+    async with team.seat("orchestrator") as orchestrator, team.seat("coder") as coder:
+        nonce = await orchestrator.nonce("coder")
+        new = (await coder.call("write_file", **change(nonce, "src/new.py")))["sid"]
+        old = (await coder.call("write_file", **change(nonce, "src/app.py", old="old\n")))["sid"]
+    project.write("src/app.py", "changed meanwhile\n")
+
+    listed = project.run("staged", "list").stdout.splitlines()
+    assert listed[1].split()[:4] == [new, "coder", "write", "src/new.py"]
+    assert f"+new\nNext: agentteams staged apply {new}" in project.run("staged", "show", new).stdout
+    assert "Applied coder's change to src/new.py" in project.run("staged", "apply", new).stdout
+    assert f"Next: agentteams staged reject {old}" in project.run("staged", "show", old).stdout
+    assert "Rejected coder's change" in project.run("staged", "reject", old).stdout
+    assert "No change is waiting" in project.run("staged", "list").stdout
+    assert "The ledger is intact" in project.run("ledger", "verify").stdout
 
 
 def test_events_follow_a_save_and_end_with_the_daemon(lone_user):

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import socket
+import subprocess
 import sys
 
 import pytest
@@ -148,3 +150,43 @@ def test_watching_without_the_daemon_is_refused(user):
 def test_an_oversized_request_is_a_refusal(user):
     with pytest.raises(RpcError):
         Client(user.home).preview(user.project, path="a.md", text="x" * 17 * 1024 * 1024)
+
+
+def test_a_second_daemon_leaves_the_first_in_place(daemon):
+    first = daemon.call("daemon.status")["pid"]
+    subprocess.run([sys.executable, "-m", "agentteamsd"], env=daemon.env, check=True, timeout=30)
+    assert daemon.call("daemon.status")["pid"] == first
+
+
+def test_an_idle_daemon_leaves_only_once_it_watches_nothing(daemon, project):
+    project.team().call("watch")
+    daemon.stop()
+    daemon.start(arguments=["--idle-exit", "0.05"])
+    with pytest.raises(subprocess.TimeoutExpired):
+        daemon.process.wait(0.3)
+    project.call("unwatch")
+    assert daemon.process.wait(30) == 0
+    assert not daemon.socket.exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="being another user needs root")
+def test_another_user_is_refused_even_if_the_modes_let_them_in(daemon):
+    daemon.home.chmod(0o711)
+    daemon.socket.chmod(0o666)
+    os.seteuid(12345)
+    try:
+        with socket.socket(socket.AF_UNIX) as stranger:
+            stranger.connect(str(daemon.socket))
+            stranger.sendall(b"POST /rpc HTTP/1.0\r\n\r\n")
+            assert stranger.recv(100).startswith(b"HTTP/1.0 403")
+    finally:
+        os.seteuid(0)
+
+
+def test_a_full_log_is_rotated(user):
+    user.home.mkdir(mode=0o700)
+    (user.home / LOG).write_text("old\n" * 300_000)
+    user.cli("daemon", "start")
+    assert "is serving" in (user.home / LOG).read_text()
+    assert "old\n" not in (user.home / LOG).read_text()
+    assert (user.home / f"{LOG}.1").stat().st_size == 1_200_000

@@ -1,10 +1,11 @@
+import os
 import shlex
 import socket
 from pathlib import Path
 
 import pytest
 
-from agentteams_client.rendezvous import SOCKET
+from agentteams_client.rendezvous import LOG, SOCKET
 from tests.client.support import ROOT, SCRIPTS, TIMEOUT, program
 
 
@@ -55,6 +56,18 @@ def test_a_path_cannot_add_settings(user, home):
     user.env["AGENTTEAMS_HOME"] = str(user.root / home)
     assert "cannot name" in user.cli("daemon", "install", status=1).stderr
     assert not (user.root / ".config").exists()
+
+
+@pytest.mark.parametrize("its_own", [True, False])
+def test_the_log_goes_to_the_journal_only_if_that_is_its_standard_error(user, its_own):
+    with (user.root / "journal").open("w+") as journal:
+        stream = os.fstat(journal.fileno()) if its_own else user.root.stat()
+        env = {**user.env, "JOURNAL_STREAM": f"{stream.st_dev}:{stream.st_ino}"}
+        with user.start("agentteamsd", "--idle-exit", "0.01", env=env, stderr=journal):
+            pass
+        journal.seek(0)
+        assert ("is serving" in journal.read()) is its_own
+    assert (user.home / LOG).exists() is not its_own
 
 
 def test_socket_activation_readiness_and_watchdog(user):

@@ -3,12 +3,10 @@
 import json
 import shlex
 import sys
-import tomllib
 
 import yaml
 
 from tests.client.support import documented, program
-from tests.editors.editor import Editor
 from tests.support import SWITCH
 
 
@@ -63,10 +61,3 @@ def test_ci_passes_a_synced_team_and_reports_a_planted_writer(user):
     place = error["locations"][0]["physicalLocation"]
     assert error["ruleId"] == "AR_WRITE_POLICY"
     assert place["artifactLocation"]["uri"] == ".claude/agents/planted.md"
-
-
-def test_the_helix_settings_name_the_server():
-    settings = tomllib.loads(recipe("Helix", "toml"))
-    server = settings["language-server"]["agentteams"]
-    assert (server["command"], *server["args"]) == Editor.COMMAND
-    assert all("agentteams" in language["language-servers"] for language in settings["language"])

@@ -16,30 +16,48 @@ BROKEN_PIPE = 141
 
 
 def main() -> int:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
-        status = _run(sys.argv[1:])
-        sys.stdout.flush()
+        return _run(sys.argv[1:])
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes again as it exits, and would complain then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return BROKEN_PIPE
-    return status
 
 
 def _run(words: list[str]) -> int:
     try:
         invocation = parse(words)
         with invocation.client:
-            return invocation.command.run(invocation)
+            status = invocation.command.run(invocation)
     except BrokenPipeError:
         raise
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        return _fail(ClientError(f"{place}{error.strerror}."), words)
+        status = _fail(ClientError(f"{place}{error.strerror}."), words)
     except ClientError as error:
-        return _fail(error, words)
+        status = _fail(error, words)
+    return status if _flushed() else 1
+
+
+def _flushed() -> bool:
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        _drop_output()
+        _fail(ClientError(f"The output could not be written: {error.strerror}."), [])
+        return False
+    return True
+
+
+def _drop_output() -> None:
+    """Python flushes again as it exits, and would complain then."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(error: ClientError, words: list[str]) -> int:

@@ -233,7 +233,13 @@ SECTIONS = {
         ),
     ),
     "Editors and shells": (
-        Command("lsp", "Run the language server on standard input", actions.lsp, examples=["lsp"]),
+        Command(
+            "lsp",
+            "Run the language server on standard input",
+            actions.lsp,
+            Option("--stdio", "", "changes nothing; some editors always pass it"),
+            examples=["lsp"],
+        ),
         Command(
             "schema",
             "Print the JSON Schema of a brief",

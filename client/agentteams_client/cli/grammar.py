@@ -28,6 +28,13 @@ class UsageError(ClientError):
         super().__init__(f"{message} See `{where}`.", INVALID_PARAMS)
 
 
+def _here() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise ClientError("The current folder was deleted. Change to another one.") from None
+
+
 class Option:
     """A `--flag`, or a positional argument. `value` names what it takes; a switch takes nothing."""
 
@@ -91,16 +98,16 @@ class Invocation:
     @property
     def found_project(self) -> str | None:
         """The project that was named, or that the working directory is in."""
-        return self._named_project or find_project(os.getcwd())
+        return self._named_project or find_project(_here())
 
     @property
     def project(self) -> str:
-        return self.found_project or os.getcwd()
+        return self.found_project or _here()
 
     def suggest(self, words: str, project: str | None = None) -> str:
         """A command for the user to run next, which names the project if it is not this one."""
         project = project or self.project
-        if project != (find_project(os.getcwd()) or os.getcwd()):
+        if project != (find_project(_here()) or _here()):
             from shlex import quote
 
             words += f" --project {quote(project)}"
