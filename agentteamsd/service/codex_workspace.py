@@ -102,10 +102,11 @@ def _linked_sources(project: Project, approval: Approval) -> list[str]:
 def _links_to(path: str) -> Iterator[str]:
     """Where each symlink on the way to `path` is."""
     for step in (Path(path), *Path(path).parents):
-        if step.is_symlink() and step.exists():  # so not a loop
+        if os.path.islink(step):
             folder = os.path.realpath(step.parent)
             yield os.path.join(folder, step.name)
-            yield from _links_to(os.path.join(folder, step.readlink()))
+            if os.path.exists(step):  # so not a loop
+                yield from _links_to(os.path.join(folder, step.readlink()))
 
 
 def _under(path: str, folders: Iterable[str]) -> bool:

@@ -116,7 +116,9 @@ def test_a_path_that_codex_would_take_for_a_pattern_is_refused(user, project):
 
 def test_only_the_shell_gets_the_part_of_path_that_it_can_write(user, project):
     user.sync()
-    whole = user.environment["PATH"] = f"{project.root}/.venv/bin::bin:/usr/bin:/tmp/tools"
+    (project / "dangling").symlink_to(user.home / "gone")
+    inside = f"{project.root}/.venv/bin:{project.root}/dangling"
+    whole = user.environment["PATH"] = f"{inside}::bin:/usr/bin:/tmp/tools"
     assert user.launch()["env"] == {"PATH": "/usr/bin"}
     assert user.settings()["shell_environment_policy"]["set"]["PATH"] == whole
 
