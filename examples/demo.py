@@ -1,4 +1,4 @@
-"""`make demo`: renders the example team for Claude Code in a scratch folder, edits it, audits it."""
+"""`make demo`: renders the example team in a scratch folder, edits it and audits it."""
 
 import os
 import shutil

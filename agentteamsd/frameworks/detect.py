@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import islice
 
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
@@ -15,6 +16,7 @@ _BY_FOLDER = {
     for host in reversed(list(HOSTS.values()))
     for folder in (host.folder, *host.former_folders)
 }
+_VOTES = 25  # detection runs on every save, so it may not grow with the team
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*---(.*?)\n---", re.DOTALL)
 _RECIPE = rb'^(?:instructions|prompt|recipe):|^[ \t]*"instructions": *"'
 # What only one host's headers hold, most telling first.
@@ -38,14 +40,14 @@ _MARKS = {
 
 
 def detect(folder: str, files: Mapping[str, File]) -> Framework | None:
-    """By the folder's own name if a host loads it, or else by what most of its files hold."""
+    """By the folder's own name if a host loads it, or else by what most of its first files hold."""
     parent, name = posixpath.split(posixpath.normpath(folder))
     if usual := _BY_FOLDER.get(f"{posixpath.basename(parent)}/{name}"):
         return usual
-    if any(posixpath.basename(path) == "team.cai.json" for path in files):
+    if f"{folder}/team.cai.json" in files:
         return Framework.CAI
-    votes = Counter(filter(None, (_vote(path, file.content) for path, file in files.items())))
-    match votes.most_common(2):
+    votes = filter(None, (_vote(path, file.content) for path, file in files.items()))
+    match Counter(islice(votes, _VOTES)).most_common(2):
         case []:
             return Framework.CLAUDE if _are_plain_agents(files) else None
         case [(_, most), (_, next_most)] if most == next_most:

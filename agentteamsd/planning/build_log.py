@@ -49,6 +49,8 @@ class BuildLog(Value, frozen=True):
     damage: Finding | None = None
 
     def rewritten(self, record: Record, *, switch: bool) -> File | None:
+        if not self.damage and (record, switch) == (self.record, self.switch):
+            return self.file
         document = dict(self.others)
         if switch:
             document["write_policy"] = SWITCH
@@ -64,12 +66,9 @@ class _Versioned(Value, frozen=True):
 
 def read_build_log(tree: Tree, folder: str, memo: Memo) -> BuildLog:
     path = f"{folder}/{PATH}"
-    file = tree.file(path)
-    return (
-        memo.one(path, (file.digest, len(file.content), file.link), lambda: _parsed(path, file))
-        if file
-        else BuildLog(path)
-    )
+    if (file := tree.file(path)) is None:
+        return BuildLog(path)
+    return memo.one(path, (file.digest, len(file.content), file.link), lambda: _parsed(path, file))
 
 
 def _parsed(path: str, file: File) -> BuildLog:

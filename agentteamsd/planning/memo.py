@@ -10,18 +10,22 @@ _GROUPS = 64
 
 class Memo:
     def __init__(self) -> None:
-        self._groups: dict[Hashable, dict[Any, Any]] = {}
+        self._groups: dict[Hashable, tuple[object, dict[Any, Any]]] = {}
 
-    def map(self, group: Hashable, keys: Iterable[K], compute: Callable[[K], V]) -> list[V]:
-        """`compute` for each key. A key names all that its value depends on.
+    def map(
+        self, group: Hashable, keys: Iterable[K], compute: Callable[[K], V], given: object = None
+    ) -> list[V]:
+        """`compute` for each key. A value depends on nothing but its group, its key and `given`.
 
         A group keeps only the keys of its latest use, so the memo is as large as the team.
         """
-        known = self._groups.get(group, {})
-        values = {key: known[key] if key in known else compute(key) for key in keys}
+        earlier, known = self._groups.get(group, (None, {}))
+        if earlier != given:
+            known = {}
+        values = {key: known.get(key) or compute(key) for key in keys}
         if group not in self._groups and len(self._groups) >= _GROUPS:
             self._groups = {}
-        self._groups[group] = values
+        self._groups[group] = given, values
         return list(values.values())
 
     def one(self, group: Hashable, key: Hashable, compute: Callable[[], V]) -> V:

@@ -28,8 +28,8 @@ from agentteamsd.planning.audit import audited
 from agentteamsd.planning.build_log import read_build_log
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Target
-from agentteamsd.planning.render import render_agent, teammates_of
-from agentteamsd.planning.source import Team, duplicate_agent, is_source, read_file
+from agentteamsd.planning.render import render_agent
+from agentteamsd.planning.source import Team, duplicate_agent, is_source, read_file, teammates_of
 from agentteamsd.policy.brief import read_brief
 from agentteamsd.policy.resolve import ENFORCING, resolve
 

@@ -1,12 +1,9 @@
 """Turns a team into the files that one target should hold, and audits those bytes."""
 
-from collections.abc import Mapping
-
 import msgspec
 from msgspec.structs import replace
 
 from agentteamsd.frameworks.host import Context
-from agentteamsd.frameworks.references import references_of
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import ORCHESTRATOR, Agent
 from agentteamsd.model.files import File
@@ -42,25 +39,20 @@ class Rendered(Value, frozen=True):
 Outcome = tuple[Output | None, tuple[Finding, ...]]
 
 
-def render_team(team: Team, target: Target, memo: Memo) -> Rendered:
-    terms = msgspec.json.encode(target.brief)
-    keys = [
-        (
-            *(slug, agent.path, team.digests[agent.path], teammates_of(agent, team.agents), terms),
-            references_of(agent),  # a teammate's new display name changes these
-        )
-        for slug, agent in team.agents.items()
-    ]
+def render_team(team: Team, target: Target, memo: Memo, purpose: str = "wanted") -> Rendered:
+    """Briefs that take turns each need a `purpose`, or each would push the other out of `memo`."""
     outcomes = memo.map(
-        ("render", team.folder, team.framework, target.folder, target.framework),
-        keys,
-        lambda key: render_agent(team.agents[key[0]], key[3], team, target),
+        (purpose, team.folder, team.framework, target.folder, target.framework),
+        team.revisions,
+        lambda each: render_agent(team.agents[each.slug], each.teammates, team, target),
+        given=(msgspec.json.encode(target.brief), target.brief_path),
     )
     outputs = {output.path: output for output, _ in outcomes if output}
     findings = [finding for _, found in outcomes for finding in found]
-    failed = (key[1] for key, (output, _) in zip(keys, outcomes, strict=True) if output is None)
-    waiting = frozenset(map(team.recorded, [*team.broken, *failed]))
     agents = [output.agent for output in outputs.values() if output.agent]
+    pairs = zip(team.revisions, outcomes, strict=True) if len(agents) < len(outcomes) else ()
+    failed = (revision.path for revision, (output, _) in pairs if output is None)
+    waiting = frozenset(map(team.recorded, [*team.broken, *failed]))
     if target.host.bundle:
         whole = _bundled(team, target, outputs)
         outputs, agents = {whole.path: whole}, [replace(each, path=whole.path) for each in agents]
@@ -75,15 +67,6 @@ def side_file(
 ) -> Output:
     file = File.of(content)
     return Output(f"{target.folder}/{relative}", file, Written(source, origin, file.digest))
-
-
-def teammates_of(agent: Agent, agents: Mapping[str, object]) -> tuple[str, ...]:
-    """Only those that its text can depend on, so that a new agent re-renders few others."""
-    if agent.slug == ORCHESTRATOR:
-        return tuple(slug for slug in agents if slug != ORCHESTRATOR)
-    if not (agent.handoffs or agent.delegates):
-        return ()
-    return tuple(sorted({slug for slug in references_of(agent) if slug in agents}))
 
 
 def render_agent(agent: Agent, teammates: tuple[str, ...], team: Team, target: Target) -> Outcome:
@@ -103,7 +86,9 @@ def render_agent(agent: Agent, teammates: tuple[str, ...], team: Team, target: T
 
     power = None
     # Both Copilots share one format, and so one folder.
-    keeps_keys = agent.native and HOSTS[agent.framework].folder == host.folder
+    keeps_keys = (
+        HOSTS[agent.framework].folder == host.folder and agent.native.keys() - host.inert_keys
+    )
     if target.switch or overrides or agent.servers or keeps_keys:
         power = host.power(path, rendering.text)
     if overrides and not host.bundle:

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from agentteamsd.frameworks.detect import detect
 from agentteamsd.frameworks.host import Host, Reading
-from agentteamsd.frameworks.references import linker
+from agentteamsd.frameworks.references import linker, references_of
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model import limits
-from agentteamsd.model.agent import Agent, Framework
+from agentteamsd.model.agent import ORCHESTRATOR, Agent, Framework
 from agentteamsd.model.document import merged_text_of
 from agentteamsd.model.files import File, Tree, digest_of
 from agentteamsd.model.finding import Finding, Reason, Refusal, error, errors_in, notice
@@ -36,6 +36,16 @@ class Instructions(Value, frozen=True):
     text: str | None  # None: the file is broken, so the last good copy stays
 
 
+class Revision(Value, frozen=True, cache_hash=True, gc=False):
+    """All that an agent's rendering can take from the team."""
+
+    slug: str
+    path: str
+    digest: str
+    teammates: tuple[str, ...]
+    references: tuple[str, ...]  # a teammate's new display name changes these
+
+
 class Team(Value, frozen=True):
     folder: str
     framework: Framework
@@ -44,6 +54,7 @@ class Team(Value, frozen=True):
     broken: frozenset[str]  # files and folders that cannot be read now, and so are not deletions
     findings: list[Finding]
     instructions: Instructions | None = None
+    revisions: tuple[Revision, ...] = ()
 
     @property
     def origin(self) -> str:
@@ -139,7 +150,21 @@ def assemble(
         message = f"There is no readable {HOSTS[framework].title} agent here."
         fix = "Check the folder and its framework. To remove the output, run `agentteams eject`."
         raise Refusal(Reason.BAD_INPUT, *findings, error("no-source", folder, message, fix))
-    return Team(folder, framework, agents, digests, frozenset(broken), findings, instructions)
+    revisions = tuple(
+        Revision(slug, it.path, digests[it.path], teammates_of(it, agents), references_of(it))
+        for slug, it in agents.items()
+    )
+    unread = frozenset(broken)
+    return Team(folder, framework, agents, digests, unread, findings, instructions, revisions)
+
+
+def teammates_of(agent: Agent, agents: Mapping[str, object]) -> tuple[str, ...]:
+    """Only those that its text can depend on, so that a new agent re-renders few others."""
+    if agent.slug == ORCHESTRATOR:
+        return tuple(slug for slug in agents if slug != ORCHESTRATOR)
+    if not (agent.handoffs or agent.delegates):
+        return ()
+    return tuple(sorted({slug for slug in references_of(agent) if slug in agents}))
 
 
 def duplicate_agent(agent: Agent, other: Agent) -> Finding:

@@ -99,7 +99,7 @@ class SyncPlanner:
         targets = wanted.sync.targets if wanted.sync else ()
         return policy_on_disk(wanted, {each: self._log(each) for each in targets})
 
-    def _drafts(self, brief: Brief) -> list[_Draft]:
+    def _drafts(self, brief: Brief, purpose: str = "wanted") -> list[_Draft]:
         targets, sync = targets_of(brief, self.brief_path), brief.sync
         assert sync
         check_folders(self.tree, sync.source, targets, self.brief_path)
@@ -110,8 +110,10 @@ class SyncPlanner:
             self.tree, self.memo, sync.source, sync.framework, instructions=sync.instructions
         )
         return [
-            _Draft(target, team, render_team(team, target, self.memo), self._log(target.framework))
-            for target in targets
+            _Draft(
+                each, team, render_team(team, each, self.memo, purpose), self._log(each.framework)
+            )
+            for each in targets
         ]
 
     def _plan(self, draft: _Draft, held: frozenset[str] = frozenset()) -> Plan:
@@ -156,7 +158,7 @@ class SyncPlanner:
             if not (held and any(plan.blocked for plan in outcome.plans.values())):
                 return outcome
         if in_force != wanted:
-            drafts = self._drafts(in_force)
+            drafts = self._drafts(in_force, "in force")
             gained = {d.target.framework: self._gains(d, baseline) for d in drafts}
         return self._outcome(in_force, drafts, gained, held, baseline)
 
