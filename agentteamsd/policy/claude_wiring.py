@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 
 from agentteamsd import pinned
 from agentteamsd.model.agent import ORCHESTRATOR
@@ -33,42 +34,31 @@ def claude_entries(
     `inputs` are the brief and the source folder, the latter with a trailing slash.
     """
 
-    def rule(tool: str, path: str) -> str:
-        if path.startswith("~"):
-            anchored = path
-        elif path.startswith("/"):
-            anchored = f"/{path}"  # one slash would mean the project's root
-        else:
-            anchored = f"/{machine.root}/{path}" if machine else f"/{path}"
-        escaped = re.sub(r"[\\*?\[\]]", r"\\\g<0>", anchored)
-        return f"{tool}({escaped}{'**' if path.endswith('/') else ''})"
+    root = _escaped(machine.root) if machine else ""
+
+    def rules(tool: str, patterns: Iterable[str]) -> list[Entry]:
+        anchored = dict.fromkeys(_anchored(pattern, root) for pattern in patterns)
+        return items("permissions.deny", *(f"{tool}({pattern})" for pattern in anchored))
 
     home = f"{machine.home if machine else _USUAL_HOME}/"
-    unreadable = [home]
+    unreadable = [_escaped(home)]
     if brief.privilege_profile == "exclusive":
         unreadable += [f"{folder}/" for folder in CREDENTIALS]
-        unreadable += [join(path) + end for path in brief.protected_read_paths for end in ("", "/")]
+        for path in map(join, brief.protected_read_paths):  # a name or a glob, a file or a folder
+            unreadable += [each + end for each in (_escaped(path), path) for end in ("", "/")]
     unwritable = [".claude/agents/references/"]
     if switch:
         unwritable = [".claude/", ".agentteams/", ".mcp.json", USER_SETTINGS, USER_STATE, *inputs]
         if brief.sync and "codex" in brief.sync.targets:
             unwritable.append(".codex/")
-    roots = dict.fromkeys(map(join, brief.workspace_write_roots + brief.coordination_write_roots))
     # No autoAllowBashIfSandboxed: which commands need a yes stays the user's choice.
     entries = [
         setting("sandbox.enabled", True),
         setting("sandbox.failIfUnavailable", True),
         setting("sandbox.allowUnsandboxedCommands", False),
-        *items(
-            "sandbox.filesystem.allowWrite",
-            *(
-                join(machine.root, root) if machine else f"./{root}"
-                for root in roots
-                if root != "."
-            ),
-        ),
-        *items("permissions.deny", *(rule("Edit", path) for path in [*unwritable, home])),
-        *items("permissions.deny", *(rule("Read", path) for path in unreadable)),
+        *items("sandbox.filesystem.allowWrite", *_write_roots(brief, machine)),
+        *rules("Edit", map(_escaped, [*unwritable, home])),
+        *rules("Read", unreadable),
     ]
     if not switch:
         return entries
@@ -80,6 +70,22 @@ def claude_entries(
     if machine:
         entries += items("permissions.additionalDirectories", machine.root)
     return entries
+
+
+def _escaped(path: str) -> str:
+    return re.sub(r"[\\*?\[\]]", r"\\\g<0>", path)
+
+
+def _anchored(pattern: str, root: str) -> str:
+    """In a rule, one leading slash means the project's root, and two the file system's."""
+    if not pattern.startswith("~"):
+        pattern = f"/{join(root, pattern)}{'/' if pattern.endswith('/') else ''}"
+    return f"{pattern}**" if pattern.endswith("/") else pattern
+
+
+def _write_roots(brief: Brief, machine: Machine | None) -> list[str]:
+    roots = dict.fromkeys(map(join, brief.workspace_write_roots + brief.coordination_write_roots))
+    return [f"{machine.root if machine else '.'}/{root}" for root in roots if root != "."]
 
 
 def gate_hook(brief: Brief) -> dict[str, object]:

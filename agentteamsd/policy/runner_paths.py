@@ -69,7 +69,7 @@ def is_control_plane(path: str) -> bool:
 
 def glob_matches(path: str, glob: str) -> bool:
     """`*` crosses folders, and whatever matches brings its subtree."""
-    path, glob = fold(path), "/".join(segments(fold(glob)))
+    path, glob = ("/".join(segments(fold(each))) for each in (path, glob))
     return within(path, glob) or fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")
 
 

@@ -34,6 +34,7 @@ def runner_problems(brief: Brief, brief_path: str) -> list[tuple[str, str, str]]
     for slug, grant in brief.mcp_grants.items():
         add("mcp_grants", f".{slug}", _grant(slug, grant))
     for slug, policy in brief.agent_policies.items():
+        add("agent_policies", f".{slug}", _lower_case(slug))
         for scope in policy.write_scopes:
             add("agent_policies", f".{slug}.write_scopes", _scope(scope, brief_path))
         for index, rule in enumerate(policy.commands):
@@ -57,6 +58,11 @@ def _grant(slug: str, grant: Grant) -> Problems:
         )
     if len(set(grant.tools)) < len(grant.tools):
         yield "a tool is listed twice (duplicate).", "List each tool once."
+
+
+def _lower_case(slug: str) -> Problems:
+    if slug != slug.lower():
+        yield "a slug is in lower case, so this would apply to nobody.", f'Write "{slug.lower()}".'
 
 
 def _relative(path: str) -> Problems:
@@ -154,6 +160,7 @@ def _exec_paths(paths: tuple[str, ...]) -> Problems:
 def _confinement(slug: str, confinement: Confinement, brief: Brief, brief_path: str) -> Problems:
     if slug in _RESERVED_NAMES:
         yield "this name is reserved.", "Use an agent's slug."
+    yield from _lower_case(slug)
     yield from _exec_paths(confinement.exec)
     source = [brief.sync.source] if brief.sync else []
     kept = [brief_path, ".github/agents", *source, *brief.protected_paths]

@@ -35,6 +35,7 @@ class Issued(Value, frozen=True, omit_defaults=True):
 
 async def issue(workspace: Workspace, agent: str, paths: tuple[str, ...]) -> Issued:
     """`paths` are hashed for an agent that has no tool to do so."""
+    agent = agent.lower()
 
     def job(desk: Desk) -> Issued:
         sweep(workspace)
@@ -62,7 +63,7 @@ def authorize(desk: Desk, credentials: Credentials, tool: RunnerTool) -> Dispatc
     dispatch = desk.dispatches.intact(name)
     fix = "Use the nonce in your own task, or have the orchestrator call issue_dispatch again."
     # One message for both, so that a refusal never confirms that a nonce is good for someone.
-    if dispatch is None or credentials.agent not in (None, dispatch.agent):
+    if dispatch is None or (credentials.agent or dispatch.agent).lower() != dispatch.agent:
         message = "The dispatch nonce is unknown, void or was issued to another agent."
         raise refusal("nonce", message, fix)
     agent = desk.attempt.agent = dispatch.agent

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from functools import cached_property
+from glob import iglob
 from hashlib import sha256
 
 from agentteamsd.model.brief import Brief
@@ -132,12 +133,21 @@ class Files:
         paths = map(os.path.expanduser, self.brief.protected_read_paths)
         return [os.path.realpath(os.path.join(self.root, path)) for path in paths]
 
+    def hidden_now(self) -> Iterator[str]:
+        """`hidden`, and whatever its globs match at this moment."""
+        yield from self.hidden
+        for pattern in map(os.path.expanduser, self.brief.protected_read_paths):
+            matches = iglob(pattern, root_dir=self.root, recursive=True, include_hidden=True)
+            yield from (os.path.realpath(os.path.join(self.root, match)) for match in matches)
+
     def _is_hidden(self, path: str) -> bool:
         absolute = f"{self.root}/{path}"
         return (
             is_secret(path)
             or within(absolute, self.home)
             or any(glob_matches(absolute, hidden) for hidden in self.hidden)
+            # Again from the root, whose own name could read as a pattern.
+            or any(glob_matches(path, glob) for glob in self.brief.protected_read_paths)
         )
 
     def _open(self, real: str, flags: int) -> int:

@@ -183,7 +183,7 @@ def _mounts(files: Files, job: Job) -> Iterator[str]:
 
     credentials = [os.path.realpath(Path.home() / name) for name in _CREDENTIALS]
     hidden: list[str] = []
-    for path in sorted({files.home, *files.hidden, *credentials, *_sockets()}):
+    for path in sorted({files.home, *files.hidden_now(), *credentials, *_sockets()}):
         in_sight = not in_scratch(path) or any(is_below(path, above) for above in shown)
         if in_sight and os.path.exists(path) and not any(is_below(path, h) for h in hidden):
             hidden.append(path)

@@ -20,7 +20,7 @@ BRIEF = {
         "reviewer": {"write_scopes": ["src/"]},
     },
     "protected_paths": ["src/gen"],
-    "protected_read_paths": ["private"],
+    "protected_read_paths": ["private", "src/*.secret"],
 }
 
 

@@ -80,6 +80,7 @@ async def test_a_command_writes_its_folders_and_reaches_nothing_else(team, run):
     (team.root / "build/.git").mkdir()
     (team.root / "private").mkdir()
     (team.root / "private/notes.txt").write_text("secret")
+    (team.root / "src/a.secret").write_text("secret")
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
         socket.socket(socket.AF_UNIX) as unix,
@@ -103,6 +104,7 @@ print(json.dumps({{
     "src": works(open, "src/app.py", "w"),
     "nested git": works(open, "build/.git/config", "w"),
     "private": works(open, "private/notes.txt"),
+    "private by a glob": works(open, "src/a.secret") and open("src/a.secret").read() != "",
     "key": works(open, {str(team.books / "key")!r}),
     "channel": works(dial, {str(team.home / "runner.sock")!r}),
     "other socket": works(dial, {unix.getsockname()!r}),
@@ -115,10 +117,8 @@ raise SystemExit(3)
         async with team.seat("orchestrator") as lead, team.seat("coder") as coder:
             result = await coder.call("run_command", **run(await lead.nonce("coder"), source))
     assert (result["exit"], result["stderr"]) == (3, "")
-    assert [name for name, works in json.loads(result["stdout"]).items() if works] == [
-        "build",
-        "tmp",
-    ]
+    possible = [name for name, works in json.loads(result["stdout"]).items() if works]
+    assert possible == ["build", "tmp"]
     assert (team.root / "build/out").exists()
     assert team.actions()[-2:] == ["run-request-start", "run-request"]
 
@@ -154,10 +154,8 @@ async def test_output_and_time_are_bounded_and_nothing_is_left_running(team, run
         flood = await coder.call("run_command", **run(nonce, "print('x' * 20_000_000)"))
         assert (flood["exit"], flood["truncated"], len(flood["stdout"])) == (0, True, 256 * 1024)
 
-        assert (await coder.call("run_command", **run(nonce, LINGER.format(seconds=0))))[
-            "exit"
-        ] == 0
-        assert not is_locked(team.root / "build/lock")
+        quick = await coder.call("run_command", **run(nonce, LINGER.format(seconds=0)))
+        assert quick["exit"] == 0 and not is_locked(team.root / "build/lock")
 
         slow = await coder.refused("run_command", **run(nonce, LINGER.format(seconds=60), "brief"))
         assert json.loads(slow)["timed_out"] and not is_locked(team.root / "build/lock")

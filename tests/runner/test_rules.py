@@ -29,6 +29,7 @@ def confined(**confinement):
 
 FAULTS = {
     "not a slug": {"mcp_grants": {"Dev": {"tools": ["write_file"]}}},
+    "lower case": {"agent_policies": {"Dev": {}}},
     "takes no grant": {"mcp_grants": {"orchestrator": {"tools": ["write_file"]}}},
     "listed twice": {"mcp_grants": {"dev": {"tools": ["write_file", "write_file"]}}},
     '"./" covers the brief': scopes("./"),

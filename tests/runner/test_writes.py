@@ -1,11 +1,13 @@
 """Writes, from an agent's tool call to the file, through the real daemon."""
 
 import asyncio
+import copy
 import os
 
 import pytest
 
 from tests.runner.seats import base, change
+from tests.support import Refused
 
 OLD = "old\n"
 
@@ -51,6 +53,23 @@ async def test_each_seat_has_its_own_tools_and_no_others(team):
         assert "neither a grant" in await lead.refused("issue_dispatch", agent="nobody")
         for tool in (await lead.session.list_tools()).tools:
             assert tool.input_schema["type"] == "object" and "$ref" not in str(tool.input_schema)
+
+
+def test_the_agents_channel_offers_no_method_of_the_operators(team):
+    channel = copy.copy(team.project.daemon)
+    channel.socket = team.home / "runner.sock"
+    assert channel.call("tools.list", project=str(team.root), agent="coder")["tools"]
+    for method in team.project.daemon.call("rpc.discover")["methods"]:
+        with pytest.raises(Refused, match="Method not found"):
+            channel.call(method["name"], project=str(team.root))
+
+
+async def test_the_reference_page_names_every_tool(team):
+    page = team.project.read(".claude/agents/references/write-policy.reference.md")
+    async with team.seat("orchestrator") as lead, team.seat("coder") as coder:
+        for name, seat in {"agentteams_orchestrator": lead, "agentteams_runner": coder}.items():
+            [row] = [line for line in page.splitlines() if line.startswith(f"| `{name}`")]
+            assert set(row.split("`")[3::2]) == set(await seat.tools())
 
 
 async def test_refusals_give_the_reason_and_change_nothing(team, tmp_path_factory):
@@ -103,7 +122,8 @@ async def test_secrets_cannot_be_read(team):
     (team.root / ".env").write_text("TOKEN=1")
     (team.root / "src/innocent").symlink_to("../.env")
     async with team.seat("coder") as coder:
-        for path in (".env", "src/innocent", ".git/config", "src/tls.PEM", "private/notes.txt"):
+        by_name = (".env", "src/innocent", ".git/config", "src/tls.PEM")
+        for path in (*by_name, "private/notes.txt", "src/a.secret"):
             assert "secrets" in await coder.refused("read_file_hashed", path=path)
         assert (await coder.call("read_file_hashed", path="src/none"))["base_sha256"] == "absent"
 
@@ -134,13 +154,13 @@ async def test_refusals_wear_a_nonce_out(team):
 
 async def test_the_orchestrator_relays_for_an_agent_with_no_tools(team):
     async with team.seat("orchestrator") as lead:
-        issued = await lead.call("issue_dispatch", agent="reviewer", paths=["src/app.py"])
+        issued = await lead.call("issue_dispatch", agent="Reviewer", paths=["src/app.py"])
         assert issued["base_sha256"] == {"src/app.py": base(OLD)}
         proposal = change(issued["dispatch"], "src/app.py", old=OLD, kind="change-proposal")
         assert "another agent" in await lead.refused("apply_proposal", **proposal, agent="coder")
         granted = {**proposal, "dispatch": await lead.nonce("coder")}
         assert "holds a grant" in await lead.refused("apply_proposal", **granted)
-        assert (await lead.call("apply_proposal", **proposal))["written"]
+        assert (await lead.call("apply_proposal", **proposal, agent="Reviewer"))["written"]
 
         deletion = change(issued["dispatch"], "src/app.py", None, "new\n", kind="delete-proposal")
         assert (await lead.call("apply_proposal", **deletion))["staged"]
@@ -168,7 +188,7 @@ async def test_the_operator_reviews_and_a_later_edit_is_never_overwritten(team):
 
         (team.root / "src/app.py").write_text("mine\n")
         assert team.rpc("staged.show", sid=first["sid"])["stale"]
-        with pytest.raises(Exception, match="stale"):
+        with pytest.raises(Refused, match="stale"):
             team.rpc("staged.apply", sid=first["sid"])
         team.rpc("staged.reject", sid=first["sid"], reason="overtaken")
         status = await coder.call("request_status", request_id=first["sid"])
@@ -188,6 +208,19 @@ async def test_nonces_and_staged_work_outlive_the_daemon_which_the_shim_restarts
         await lead.call("apply_staged", sid=receipt["sid"])
         assert (await lead.call("verify_ledger"))["ok"]
     assert (team.root / "src/a.py").read_text() == "new\n"
+
+
+async def test_the_operator_needs_no_daemon_to_review(team):
+    def operator(*words):
+        return team.project.run(*words, "--no-daemon")
+
+    async with team.seat("orchestrator") as lead, team.seat("coder") as coder:
+        write = change(await lead.nonce("coder"), "src/app.py", old=OLD)
+        sid = (await coder.call("write_file", **write))["sid"]
+        assert "-old\n+new\n" in operator("staged", "show", sid).stdout
+        assert operator("staged", "apply", sid).returncode == 0
+        assert (await coder.call("request_status", request_id=sid))["status"] == "applied"
+        assert await lead.call("verify_ledger") == {"ok": True, "rows": 3, "findings": []}
 
 
 async def test_only_the_approved_brief_counts(team):
