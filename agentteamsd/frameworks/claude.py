@@ -55,6 +55,7 @@ _SPELLINGS = {
     Ability.TODO: "TodoWrite TaskCreate TaskGet TaskList TaskUpdate",
 }
 _NAMES = tuple(CLAUDE)
+_DELEGATING = [name for name in CLAUDE if CLAUDE[name].scope is Scope.AGENT and name != "Task"]
 _BY_CASE = {name.lower(): name for name in CLAUDE}
 _ENTRY = re.compile(r"(?:[^\s,(]+|\([^)]*\)?)+")
 _HOST_ENTRY = re.compile(r"(?:[^ ,(]+|\([^)]*\)?)+")  # a tab or a line break does not split
@@ -207,7 +208,7 @@ def render(agent: Agent, context: Context) -> Rendering:
     if (entries := _render_tools(target)) is not None:
         fields["tools"] = ", ".join(entries) or []
     elif agent.delegates == () and not target.own:
-        fields["disallowedTools"] = "Agent"
+        fields["disallowedTools"] = ", ".join(_DELEGATING)
     if servers := _render_servers(target, fields.get("mcpServers")):
         fields["mcpServers"] = servers
     fields = target.overridden(fields)
@@ -298,7 +299,7 @@ def _tally_tools(tally: Tally) -> tuple[set[str] | None, set[str]]:
     denied = {_tool_of(entry) for entry in denials if _WELL_FORMED.fullmatch(entry)}
     entries = _entries(values["tools"], _HOST_ENTRY) if "tools" in values else ["*"]
     if "*" in entries:
-        tally.scopes |= _scopes(CLAUDE.keys() - denied)
+        tally.scopes |= _scopes({*map(_tool_of, CLAUDE)} - denied)
         cause = "it lists *" if "tools" in values else "the host finds no `tools` key"
         tally.route("tools", f"{cause}, so it inherits every tool")
         return None, denied

@@ -7,7 +7,7 @@ import yaml
 
 from agentteamsd.frameworks.host import Context
 from agentteamsd.model.agent import Framework
-from tests.frameworks.support import READER, losses, page, read_one, render
+from tests.frameworks.support import READER, losses, page, power, read_one, render
 
 SERVER = "mcp-servers: {docs: {command: serve, args: [--all], env: {MODE: fast}}}"
 
@@ -150,7 +150,7 @@ def test_a_handoff_becomes_a_passage_where_the_host_has_none(target):
 
 
 def test_an_agent_that_may_call_nobody_cannot_delegate_in_claude():
-    assert header_of(render("claude", copilot("agents: []")))["disallowedTools"] == "Agent"
+    assert "agent" not in power("claude", render("claude", copilot("agents: []"))).scopes
     assert (
         header_of(render("claude", copilot("tools: [read, agent]\nagents: []")))["tools"] == "Read"
     )
