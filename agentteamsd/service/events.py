@@ -17,7 +17,7 @@ class ChangedFiles(TypedDict):
 
 
 class RenderedData(TypedDict):
-    """Files were written or removed for these targets."""
+    """The watcher or a request changed targets' files. `undo` and `eject` send no event."""
 
     teams: dict[Framework, ChangedFiles]
 
