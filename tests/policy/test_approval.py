@@ -149,7 +149,7 @@ def test_without_the_switch_the_watcher_still_holds_a_new_hook(project):
 def test_deleting_a_file_never_widens_a_watched_team(project, lost):
     project.team(**SWITCH).call("watch")
     project.brief()
-    shutil.rmtree(project / lost) if lost == ".claude" else (project / lost).unlink()
+    (project / lost).rename(project / "trash")
     if lost != "brief.json":
         until(lambda: "orchestrator-only" in project.read(LOG))
     assert project.status()["state"] in ("held", "failing")
