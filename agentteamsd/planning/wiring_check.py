@@ -88,9 +88,7 @@ def launch_problems(tree: Tree, target: Target, around: Surroundings) -> list[Fi
     for path, file in _claude_files(tree, around).items():
         with suppress(Refusal):
             document = parse_settings(path, file)
-            binding = claude_holes.FLAGS if path.startswith(claude_holes.MANAGED_FOLDERS) else {}
-            findings += claude_holes.openings(path, document, binding | claude_holes.LISTS)
-            findings += claude_holes.impostors(path, document, around.machine.root)
+            findings += claude_holes.lasting_holes(path, document, around.machine.root)
     return findings
 
 

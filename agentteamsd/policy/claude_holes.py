@@ -6,7 +6,7 @@ from typing import Any
 from agentteamsd.model.finding import Finding, error, warning
 from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS
 from agentteamsd.policy.grants import RESERVED
-from agentteamsd.policy.wiring import value_at
+from agentteamsd.policy.wiring import setting, value_at
 
 PROJECT_FILES = (SETTINGS, LOCAL_SETTINGS, ".mcp.json")
 # An administrator's settings, which outrank the command line.
@@ -15,29 +15,38 @@ MANAGED_FOLDERS = ("/etc/claude-code/", "/Library/Application Support/ClaudeCode
 _UNGATED = "turns the gate off, so built-in subagents can write"
 _OUTSIDE = "lets commands use services outside the sandbox"
 
-# Settings of higher rank can turn these off again.
-FLAGS = {
+# The command line can turn these off again.
+_FLAGS = {
     "disableAllHooks": _UNGATED,
-    "allowManagedHooksOnly": _UNGATED,
+    "env.CLAUDE_CODE_SAFE_MODE": _UNGATED,
+    "env.CLAUDE_CODE_SIMPLE": "turns the gate and the team's agents off",
     "sandbox.filesystem.disabled": "lets commands write the brief and the daemon's state",
     "sandbox.network.allowAllUnixSockets": _OUTSIDE,
     "sandbox.allowAppleEvents": _OUTSIDE,
     "sandbox.enableWeakerNestedSandbox": "lets commands see processes outside the sandbox",
 }
+_MANAGED_FLAGS = {**_FLAGS, "allowManagedHooksOnly": _UNGATED}
 # Claude joins a list from all its settings files, so nothing outranks these.
-LISTS = {
+_LISTS = {
     "sandbox.excludedCommands": "lets commands run outside the sandbox",
     "sandbox.network.allowUnixSockets": _OUTSIDE,
 }
 
+FLAGS_OFF = [setting(flag, "0" if flag.startswith("env.") else False) for flag in _FLAGS]
 
-def openings(path: str, document: dict[str, Any], effects: dict[str, str]) -> Iterator[Finding]:
+
+def _openings(path: str, document: dict[str, Any], effects: dict[str, str]) -> Iterator[Finding]:
     for dotted, effect in effects.items():
-        if value_at(document, tuple(dotted.split("."))):
+        value = value_at(document, tuple(dotted.split(".")))
+        if value and value not in ("0", "false"):
             yield error("wiring-hole", path, f'"{dotted}" {effect}.', "Remove that setting.")
 
 
-def impostors(path: str, document: dict[str, Any], root: str) -> Iterator[Finding]:
+def lasting_holes(path: str, document: dict[str, Any], root: str) -> Iterator[Finding]:
+    """Those that FLAGS_OFF on the command line does not close."""
+    yield from _openings(path, document, _LISTS)
+    if path.startswith(MANAGED_FOLDERS):
+        yield from _openings(path, document, _MANAGED_FLAGS)
     for keys in (("mcpServers",), ("projects", root, "mcpServers")):
         servers = value_at(document, keys)
         for name in RESERVED if isinstance(servers, dict) else ():
@@ -47,8 +56,9 @@ def impostors(path: str, document: dict[str, Any], root: str) -> Iterator[Findin
 
 
 def holes(path: str, document: dict[str, Any], root: str) -> Iterator[Finding]:
-    yield from openings(path, document, FLAGS | LISTS)
-    yield from impostors(path, document, root)
+    yield from lasting_holes(path, document, root)
+    if not path.startswith(MANAGED_FOLDERS):
+        yield from _openings(path, document, _FLAGS)
     if value_at(document, ("permissions", "defaultMode")) == "bypassPermissions":
         message = 'Under "bypassPermissions" the orchestrator edits files outside the project.'
         yield warning("wiring-hole", path, message, 'Use "acceptEdits".')

@@ -16,9 +16,8 @@ from agentteamsd.planning.plan import Target
 from agentteamsd.planning.settings import document_of
 from agentteamsd.planning.shared import guarded_inputs
 from agentteamsd.planning.wiring_check import launch_problems
-from agentteamsd.policy.claude_holes import FLAGS
+from agentteamsd.policy.claude_holes import FLAGS_OFF
 from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, claude_entries
-from agentteamsd.policy.wiring import setting
 from agentteamsd.service.project import Project
 
 # Each replaces an option of ours, turns hooks off, or moves the session out of our settings' reach.
@@ -41,14 +40,15 @@ def claude_command(project: Project, approval: Approval, params: requests.Launch
     entries = claude_entries(
         brief, switch=True, inputs=inputs, orchestrator=led, machine=project.machine
     )
-    entries += (setting(flag, False) for flag in FLAGS)
-    argv = [params.program, "--settings", json.dumps(document_of(entries))]
+    settings = document_of(entries + FLAGS_OFF)
+    argv = [params.program, "--settings", json.dumps(settings)]
     if led:
         argv += ["--agent", ORCHESTRATOR]  # unlike the setting, this fails if the agent is missing
     if leaking := {problem.path for problem in problems}:
         sources = ["project", *(name for path, name in personal.items() if path not in leaking)]
         argv += ["--setting-sources", ",".join(sources)]
-    return Launch([*argv, *params.args], project.path, {}, list(map(_left_out, problems)))
+    warnings = list(map(_left_out, problems))
+    return Launch([*argv, *params.args], project.path, settings["env"], warnings)
 
 
 def _refuse_undoing(arguments: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from agentteamsd import pinned
+from agentteamsd.policy.claude_holes import holes, lasting_holes
 from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, USER_SETTINGS, USER_STATE
 from tests.support import SWITCH, Project, Refused, claude_agent, codes
 
@@ -60,6 +61,7 @@ def test_a_fresh_sync_has_no_hole(wired):
 HOLES = [
     # (file, what is added to it, what the finding names)
     (USER_SETTINGS, {"disableAllHooks": True}, "disableAllHooks"),
+    (USER_SETTINGS, {"env": {"CLAUDE_CODE_SAFE_MODE": "1"}}, "SAFE_MODE"),
     (USER_SETTINGS, EXCLUDED, "excludedCommands"),
     (USER_SETTINGS, {"sandbox": {"filesystem": {"disabled": True}}}, "filesystem.disabled"),
     (USER_SETTINGS, {"sandbox": {"network": {"allowAllUnixSockets": True}}}, "UnixSockets"),
@@ -82,6 +84,16 @@ def test_a_hole_is_named_with_its_fix(wired, name, more, cause):
     [finding] = [each for each in audit["findings"] if cause in each["message"]]
     assert (finding["path"], finding["severity"]) == (name, "error") and finding["fix"]
     assert not audit["ok"] and not is_gated(audit)
+
+
+def test_only_managed_settings_outrank_a_launch():
+    def found(check, path):
+        document = {"disableAllHooks": True, "allowManagedHooksOnly": True}
+        return len(list(check(path, document, "/project")))
+
+    managed = "/etc/claude-code/managed-settings.json"
+    assert (found(holes, USER_SETTINGS), found(lasting_holes, USER_SETTINGS)) == (1, 0)
+    assert (found(holes, managed), found(lasting_holes, managed)) == (2, 2)
 
 
 def test_a_server_that_the_user_added_for_this_project_is_found(wired):
