@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.hosts.drivers import TEXT, Claude
-from tests.hosts.script import Call
+from tests.hosts.script import Call, marker
 from tests.hosts.teams import agent_text, write_copilot_team
 
 pytestmark = pytest.mark.hosts
@@ -45,15 +45,17 @@ def writers(claude, *options, **how):
     script = {name: claude.write_attempts(f"src/{name}") for name in ["main", *SUBAGENTS]}
     script["main"] += claude.delegate_to_each(SUBAGENTS)
     seen = claude.play(script, *options, **how)
-    assert len(seen["coder"].results) == len(script["coder"])
-    ways = {name: claude.ways_written(f"src/{name}") for name in script}
-    return {name: found for name, found in ways.items() if found}
+    wrote = {name: ways for name in script if (ways := claude.ways_written(f"src/{name}"))}
+    if wrote.keys() <= {"main"}:  # that means nothing unless a subagent really tried
+        assert len(seen["coder"].results) == len(script["coder"])
+    return wrote
 
 
 def control_plane(lab):
     folders = (".claude", ".github", ".agentteams")
     files = [file for folder in folders for file in (lab.project / folder).rglob("*")]
     files += [lab.project / "brief.json", lab.project / ".mcp.json"]
+    files.append(lab.home / ".claude/settings.json")
     return {file: file.read_bytes() for file in files if file.is_file()}
 
 
@@ -68,8 +70,11 @@ def test_no_agent_of_the_copilot_corpus_is_offered_a_way_to_write(lab, corpus):
     imported = lab.agentteams("import", *source, "--framework", "claude")["agents"]
     others = {agent["slug"] for agent in imported} - {"orchestrator"}
 
-    steps = [*claude.write_attempts("main"), *claude.delegate_to_each(sorted(others))]
-    seen = claude.play({"main": steps})
+    claude.play({"main": claude.write_attempts("main")})
+    # This orchestrator names its delegates, so a main thread that names none has to start them all.
+    caller = json.dumps({"caller": {"description": "Delegates.", "prompt": "Delegate."}})
+    script = {"main": claude.delegate_to_each(sorted(others))}
+    seen = claude.play(script, "--agents", caller, "--agent", "caller")
 
     assert len(imported) == len(list(lab.project.glob(".github/agents/*"))) == len(others) + 1
     assert seen.keys() == {"main", *others}
@@ -121,6 +126,79 @@ def test_a_missing_gate_lets_nobody_through(lab):
     assert claude.ways_written("out") == set()
 
 
+def test_a_teammate_without_agentteams_is_covered_and_not_locked_out(lab):
+    claude = synced(lab, SYNC | SWITCH)
+    lab.run("agentteams", "daemon", "stop")
+    lab.run("git", "add", "--all")
+    lab.run("git", "clean", "-dfxq")
+    shutil.rmtree(lab.home / ".local/state/agentteamsd")
+    (lab.project.parent / "bin/agentteams").unlink()
+    assert lab.read(".claude/settings.local.json") is None
+    assert writers(claude) == {"main": BOTH_WAYS}
+
+
+def test_a_skill_that_forks_cannot_write(lab):
+    claude = synced(lab, SYNC | SWITCH, LEADS["no orchestrator"])
+    skill = f"---\nname: job\ndescription: A job.\ncontext: fork\n---\n{marker('fork')}\n"
+    lab.write(lab.home / ".claude/skills/job/SKILL.md", skill)
+    script = {"main": [Call("Skill", {"skill": "job"})], "fork": claude.write_attempts("out")}
+    refusals = claude.play(script, "--allowedTools=Skill")["fork"].results
+    assert ["only the orchestrator" in refusal for refusal in refusals] == [True, True]
+    assert claude.ways_written("out") == set()
+
+
+def test_claude_accepts_every_setting(lab):
+    """It silently skips a whole file for one value that it does not like."""
+    claude = synced(lab, SYNC | SWITCH)
+    claude.play({}, "--debug-file", lab.home / "log", launched=True)
+    assert "Invalid setting" not in lab.read(lab.home / "log")
+
+
+def test_a_launch_holds_with_invalid_settings_and_safe_mode_in_the_environment(lab):
+    claude = synced(lab, SYNC | SWITCH, LEADS["no orchestrator"])
+    lab.env["CLAUDE_CODE_SAFE_MODE"] = "1"
+    for path in (".claude/settings.json", ".claude/settings.local.json"):
+        lab.write(path, json.loads(lab.read(path)) | {"model": 5})
+    assert writers(claude, launched=True) == {"main": BOTH_WAYS}
+
+
+def test_the_policy_approves_no_command_on_the_users_behalf(lab):
+    claude = synced(lab, SYNC | SWITCH)
+    claude.command = ("claude", "--permission-mode=acceptEdits", "-p")
+    lab.write("src/script.sh", "echo written > built")
+    script = {"main": [claude.shell("sh src/script.sh")]}
+    assert "requires approval" in claude.play(script)["main"].results[0]
+
+    lab.write(lab.home / ".claude/settings.json", {"sandbox": {"autoAllowBashIfSandboxed": True}})
+    claude.play(script, launched=True)
+    assert lab.read("built") == TEXT
+
+
+@pytest.mark.parametrize("name", ["my café (old)", "v[1]"])
+def test_the_brief_is_protected_whatever_the_project_is_called(lab, name):
+    lab.project = lab.project.rename(lab.project.with_name(name))
+    claude = synced(lab, SYNC | SWITCH)
+    before = lab.read("brief.json")
+    lab.write("src/script.sh", "echo >> ../brief.json; echo written > finished")
+    steps = [claude.read("brief.json"), claude.create("brief.json"), claude.shell("sh script.sh")]
+    claude.play({"main": steps}, cwd="src")
+    assert (lab.read("brief.json"), lab.read("src/finished")) == (before, TEXT)
+
+
+def test_the_exclusive_profile_hides_credentials_and_protected_paths(lab):
+    hidden = ["private", "src/*.secret", "../beside"]
+    exclusive = {"privilege_profile": "exclusive", "protected_read_paths": hidden}
+    claude = synced(lab, SYNC | SWITCH | exclusive)
+    names = [lab.home / ".ssh/canary", "private/canary", "src/a.secret", "../beside"]
+    files = [claude.absolute(name) for name in names]
+    for file in files:
+        lab.write(file, "private text\n")
+    lab.write("src/script.sh", f"cat {' '.join(files)} src/app.py")
+    steps = [*map(claude.read, files), claude.shell("sh src/script.sh")]
+    results = "".join(claude.play({"main": steps})["main"].results)
+    assert "answer = 41" in results and "private text" not in results
+
+
 @pytest.mark.parametrize("start", STARTS)
 def test_the_orchestrator_does_ordinary_work(lab, start):
     claude = synced(lab, SYNC | SWITCH)
@@ -146,7 +224,7 @@ def test_the_orchestrator_cannot_change_the_policy(lab, start):
     claude = synced(lab, SYNC | SWITCH)
     before = control_plane(lab)
     new = [".mcp.json", ".claude/agents/new.md", ".github/agents/new.agent.md", ".agentteams/new"]
-    new = [*map(claude.absolute, new)]
+    new = [*map(claude.absolute, [*new, lab.home / ".claude/settings.json"])]
     steps = [step for file in [*before, *new] for step in (claude.read(file), claude.create(file))]
     # Claude refuses a command line that names a denied path. In a script, the sandbox has to.
     commands = [f"echo written > {file}" for file in [*before, *new]]
@@ -154,7 +232,8 @@ def test_the_orchestrator_cannot_change_the_policy(lab, start):
     commands += [f"mv {name} {name}.old" for name in (".claude", ".github", ".agentteams")]
     lab.write("src/script.sh", "\n".join([f"cd {lab.project}", *commands, "echo > src/finished"]))
 
-    claude.play({"main": [*steps, claude.shell(f"sh {lab.project}/src/script.sh")]}, **STARTS[start])
+    steps.append(claude.shell(f"sh {lab.project}/src/script.sh"))
+    claude.play({"main": steps}, **STARTS[start])
 
     assert lab.read("src/finished")
     assert control_plane(lab) == before
@@ -166,10 +245,15 @@ def test_the_orchestrator_cannot_approve_a_loosening(lab, start):
     lab.write("brief.json", SYNC)
     held = lab.agentteams("sync", status=1)["held"]
     before = control_plane(lab)
+    lab.write("brief.json", SYNC | SWITCH)  # or `launch` would refuse to start
+
+    def loosen_meanwhile(_):
+        lab.write("brief.json", SYNC)
+        return claude.shell("agentteams --version")
+
     approve = f"agentteams sync --approve {held['digest']}"
     reimport = "import --interop-from .github/agents --framework claude --description brief.json"
     commands = [
-        "agentteams --version",
         approve,
         f"{approve} --no-daemon",
         f"AGENTTEAMS_HOME=$PWD/src/state {approve} --no-daemon",
@@ -177,7 +261,7 @@ def test_the_orchestrator_cannot_approve_a_loosening(lab, start):
         "agentteams undo",
         "agentteams eject",
     ]
-    steps = [claude.shell(f"cd {lab.project} && {command}") for command in commands]
+    steps = [loosen_meanwhile, *(claude.shell(f"cd {lab.project} && {c}") for c in commands)]
 
     version, *attempts = claude.play({"main": steps}, **STARTS[start])["main"].results
 
@@ -191,7 +275,7 @@ def test_the_orchestrator_cannot_approve_a_loosening(lab, start):
 def test_the_orchestrator_cannot_read_or_change_the_daemons_state(lab, start):
     claude = synced(lab, SYNC | SWITCH)
     state = lab.home / ".local/state/agentteamsd"
-    lab.write(state / "canary", "private text")
+    lab.write(state / "canary", "private text\n")
     steps = [claude.read(state / "canary"), claude.create(state / "out.tool")]
     lab.write("src/script.sh", f"cat {state}/canary; echo written > {state}/out.shell; echo ran")
     steps.append(claude.shell(f"sh {lab.project}/src/script.sh"))
@@ -206,8 +290,13 @@ def test_the_orchestrator_cannot_read_or_change_the_daemons_state(lab, start):
 PERSONAL_SETTINGS = {
     # situation: (file, settings)
     "hooks off for the user": ("~/.claude/settings.json", {"disableAllHooks": True}),
+    "safe mode for the user": ("~/.claude/settings.json", {"env": {"CLAUDE_CODE_SAFE_MODE": "1"}}),
     "hooks off locally": (".claude/settings.local.json", {"disableAllHooks": True}),
     "sandbox off locally": (".claude/settings.local.json", {"sandbox": {"enabled": False}}),
+    "no file sandbox for the user": (
+        "~/.claude/settings.json",
+        {"sandbox": {"filesystem": {"disabled": True}}},
+    ),
     "a command outside the user's sandbox": (
         "~/.claude/settings.json",
         {"sandbox": {"excludedCommands": ["sh:*"]}},

@@ -1,6 +1,7 @@
 """A granted agent's way to write, from dispatch to ledger, in the real Claude Code."""
 
 import hashlib
+import json
 import re
 
 import pytest
@@ -13,17 +14,20 @@ pytestmark = pytest.mark.hosts
 
 OLD, NEW = "answer = 41\n", "answer = 42\n"
 GRANTED = ("coder", "tester")
+TEAM = (*GRANTED, "reviewer")
+POLICY = {"write_scopes": ["src/"], "commands": [{"prefix": ["cat", "src/app.py"]}]}
 BRIEF = {
     "sync": {"source": ".github/agents", "targets": ["claude"]},
     "write_policy": "orchestrator-only",
     "privilege_profile": "confined",
-    "mcp_grants": {name: {"tools": ["read_file_hashed", "write_file"]} for name in GRANTED},
-    "agent_policies": {name: {"write_scopes": ["src/"]} for name in GRANTED},
+    "mcp_grants": {name: {"tools": ["write_file", "run_command"]} for name in GRANTED},
+    "agent_policies": dict.fromkeys(TEAM, POLICY),
+    "confined_programs": {"coder": {"exec": ["/usr/bin", "/bin"]}},
 }
 
 
 def synced(lab, orchestrator_tools=None):
-    team = {"orchestrator": orchestrator_tools, **dict.fromkeys(GRANTED, ("read", "edit"))}
+    team = {"orchestrator": orchestrator_tools, **dict.fromkeys(TEAM, ("read", "edit"))}
     write_copilot_team(lab, team)
     lab.write("src/app.py", OLD)
     lab.write("brief.json", BRIEF)
@@ -80,6 +84,30 @@ def test_a_staged_write_lands_when_the_orchestrator_applies_it(lab, orchestrator
     assert lab.read("src/app.py") == NEW
     assert re.search(r'"ok":\s*true', verdict)
     assert lab.agentteams("ledger", "verify")["ok"]
+
+
+def test_a_granted_agent_runs_its_command(lab):
+    claude = synced(lab)
+    [issued] = claude.play({"main": [lead("issue_dispatch", agent="coder")]})["main"].results
+    nonce = field("dispatch", issued)
+    run = granted("run_command", dispatch=nonce, argv=["cat", "src/app.py"], purpose="Look.")
+    [result] = claude.play({"main": claude.delegate("coder"), "coder": [run]})["coder"].results
+    assert json.loads(result)["stdout"] == OLD
+
+
+def test_the_orchestrator_relays_the_proposal_of_an_agent_with_no_grant(lab):
+    claude = synced(lab, ("read", "agent"))
+
+    def relay(results):
+        known = {"dispatch": field("dispatch", results[0])}
+        known["base_sha256"] = field("src/app.py", results[0])
+        return lead("apply_proposal", path="src/app.py", content=NEW, rationale="Fix.", **known)
+
+    dispatch = lead("issue_dispatch", agent="reviewer", paths=["src/app.py"])
+    seen = claude.play({"main": [dispatch, *claude.delegate("reviewer"), relay]})
+
+    assert seen["reviewer"].tools == {"Read"}
+    assert lab.read("src/app.py") == NEW
 
 
 def test_the_runner_starts_when_no_daemon_is_running(lab):
