@@ -1,7 +1,8 @@
 """A launched Codex session, and what is read from the disk on its behalf."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from glob import iglob
 from pathlib import Path
 
 from agentteamsd.disk.entry import read_regular
@@ -19,6 +20,7 @@ from agentteamsd.planning.source import read_team
 from agentteamsd.policy.claude_wiring import CREDENTIALS
 from agentteamsd.policy.codex_account import Settings, layered, override_layer
 from agentteamsd.policy.codex_arguments import Choices
+from agentteamsd.policy.runner_paths import is_pattern
 from agentteamsd.policy.wiring import Machine
 
 SYSTEM_CONFIG = "/etc/codex/config.toml"
@@ -61,9 +63,22 @@ def rendered_team(root: str) -> Mapping[str, Agent]:
 
 
 def unreadable_paths(machine: Machine, brief: Brief, session: Session) -> list[str]:
-    """For every agent, the orchestrator included."""
-    paths = [Path(machine.home)]
-    if brief.privilege_profile == "exclusive":
-        paths += (Path(session.user_home, each.removeprefix("~/")) for each in CREDENTIALS)
-        paths += (Path(machine.root, each) for each in brief.protected_read_paths)
-    return list(dict.fromkeys(map(os.path.realpath, paths)))
+    """For every agent, the orchestrator included. A glob stands for what it matches now."""
+    paths = [machine.home]
+    exclusive = brief.privilege_profile == "exclusive"
+    for given in (*CREDENTIALS, *brief.protected_read_paths) if exclusive else ():
+        base = session.user_home if given.startswith("~/") else machine.root
+        name = given.removeprefix("~/")
+        literal = os.path.join(base, name)
+        if is_pattern(name) and not os.path.lexists(literal):
+            matches = iglob(name, root_dir=base, recursive=True, include_hidden=True)
+            paths += (os.path.join(base, match) for match in matches)
+        else:
+            paths.append(literal)
+    return outermost(map(os.path.realpath, paths))
+
+
+def outermost(paths: Iterable[str]) -> list[str]:
+    """Each becomes a mount, and one that covers a folder covers all below it."""
+    given = set(paths)
+    return sorted(path for path in given if given.isdisjoint(map(str, Path(path).parents)))

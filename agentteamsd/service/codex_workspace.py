@@ -15,7 +15,7 @@ from agentteamsd.planning.shared import guarded_inputs
 from agentteamsd.policy.codex_commands import Access
 from agentteamsd.policy.codex_wiring import CONFIG
 from agentteamsd.policy.runner_paths import is_pattern
-from agentteamsd.runner.codex_session import Session, unreadable_paths
+from agentteamsd.runner.codex_session import Session, outermost, unreadable_paths
 from agentteamsd.runner.files import is_below
 from agentteamsd.service.project import Project
 
@@ -53,8 +53,7 @@ class Writable:
         # The daemon's own code may be in a virtual environment of the project.
         kept += [session.codex_home, sys.prefix, sys.base_prefix, *agentteamsd.__path__]
         kept += [*session.config_files(), *_linked_sources(project, approval)]
-        frozen = [real for real in map(os.path.realpath, kept) if self.holds(real)]
-        frozen = [path for path in frozen if not _under(os.path.dirname(path), frozen)]
+        frozen = outermost(filter(self.holds, map(os.path.realpath, kept)))
         frozen = [path for path in frozen if not _under(path, hidden)]
         closed = [*frozen, *hidden, *(f"{self.root}/{name}" for name in _KEPT_BY_CODEX)]
         for path in (*kept, project.machine.home):
@@ -68,10 +67,9 @@ class Writable:
         # point too, which is what an entry of its own makes it.
         parents = {str(parent) for path in (*frozen, *hidden) for parent in Path(path).parents}
         pinned = [path for path in sorted(parents - {*self.folders}) if self.holds(path)]
+        pinned = [path for path in pinned if os.path.isdir(path) and not _under(path, closed)]
         return {
-            **{
-                path: "write" for path in pinned if os.path.isdir(path) and not _under(path, closed)
-            },
+            **dict.fromkeys(pinned, "write"),
             **dict.fromkeys(frozen, "read"),
             **dict.fromkeys(hidden, "deny"),
         }

@@ -277,10 +277,12 @@ def test_a_setting_that_codex_rejects_stops_the_launch(lab):
 
 
 def test_exclusive_hides_its_paths_from_everyone(lab):
-    lab.write("private/notes", "a secret\n")
-    lab.write(lab.home / ".ssh/config", "a secret\n")
-    codex = synced(lab, privilege_profile="exclusive", protected_read_paths=["private", "later"])
-    look = codex.shell("cat private/notes ~/.ssh/config src/app.py")
+    secrets = ["private/notes", "src/deep/a.secret", lab.home / ".ssh/config", lab.home / "diary"]
+    for path in secrets:
+        lab.write(path, "a secret\n")
+    hidden = ["private", "private/notes", "not-yet", "**/*.secret", "~/diary"]
+    codex = synced(lab, privilege_profile="exclusive", protected_read_paths=hidden)
+    look = codex.shell(f"cat {' '.join(map(str, secrets))} src/app.py")
     seen = codex.play({"main": [look, delegate(codex, "coder")], "coder": [look]}, launched=True)
     for name in ("main", "coder"):
         assert OLD in seen[name].results[0] and "a secret" not in seen[name].results[0]
