@@ -70,6 +70,9 @@ class Sync(InProject, frozen=True):
     dry_run: bool = False
     overwrite: bool = False
     approve: str | None = None
+    terse: Annotated[
+        bool, Meta(description="With `check`: leave out `agents`, `unchanged` and notices.")
+    ] = False
 
 
 class Audit(InProject, frozen=True):

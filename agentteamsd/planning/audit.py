@@ -21,10 +21,10 @@ from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Target
 from agentteamsd.planning.wiring_check import Surroundings, wiring_problems
 from agentteamsd.policy.brief import read_brief
+from agentteamsd.policy.codex_wiring import LAUNCHER_ONLY, launcher_only
 from agentteamsd.policy.resolve import ENFORCING, goose_cannot_enforce
 from agentteamsd.policy.rules import direct_routes, is_writer, own_server
 
-_LAUNCHER_ONLY = "enforced through the launcher only"
 _WRITING = frozenset({Scope.EDIT, Scope.EXECUTE, Scope.AGENT})
 
 
@@ -40,7 +40,7 @@ def audited(target: Target, path: str, power: Power) -> AuditedAgent:
     if granted and not routes:
         note = f"acts through the runner ({granted.approval})"
     if target.switch and target.framework is Framework.CODEX:
-        note = _LAUNCHER_ONLY
+        note = LAUNCHER_ONLY
     return AuditedAgent(
         slug=power.name.lower(),
         framework=target.framework,
@@ -184,7 +184,7 @@ class Auditor:
                 message = "The host's settings do not hold the write policy."
                 fix = "Run `agentteams audit --check-wiring` for the details."
                 self.findings.append(warning("wiring", target.folder, message, fix))
-        note = "stopped by the gate" if gated else _LAUNCHER_ONLY if wired and not claude else ""
+        note = "stopped by the gate" if gated else LAUNCHER_ONLY if wired and not claude else ""
         self.builtins += (
             AuditedAgent(
                 slug=name,
@@ -202,8 +202,7 @@ class Auditor:
 
 def _unenforced(target: Target) -> Finding:
     if target.switch and target.framework is Framework.CODEX:
-        fix = "Start Codex with `agentteams launch codex`."
-        return notice("not-enforced", target.folder, f"The write policy is {_LAUNCHER_ONLY}.", fix)
+        return launcher_only(target.folder)
     message = (
         f"{target.host.title} ignores the limits that these files declare: any agent can write."
     )

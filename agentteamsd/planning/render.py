@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from agentteamsd.frameworks.host import Context
 from agentteamsd.frameworks.table import HOSTS
-from agentteamsd.model.agent import ORCHESTRATOR, Agent
+from agentteamsd.model.agent import ORCHESTRATOR, Agent, Framework
 from agentteamsd.model.files import File
 from agentteamsd.model.finding import Finding, Refusal, error, errors_in, warning
 from agentteamsd.model.power import Power
@@ -82,7 +82,9 @@ def render_agent(agent: Agent, teammates: tuple[str, ...], team: Team, target: T
     by_slug = brief.sync.overrides.get(host.framework, {}) if brief.sync else {}
     overrides = by_slug.get("*", {}) | by_slug.get(agent.slug, {})
     rendering = host.render(replace(agent, overrides=overrides) if overrides else agent, context)
-    findings += rendering.findings
+    # Under the switch the wiring or the launcher enforces what the file alone cannot.
+    held = target.switch and (host.framework is Framework.CLAUDE or agent.slug != ORCHESTRATOR)
+    findings += (each for each in rendering.findings if not (held and each.code == "not-enforced"))
 
     power = None
     # Both Copilots share one format, and so one folder.

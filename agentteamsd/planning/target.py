@@ -16,6 +16,7 @@ from agentteamsd.planning.render import Rendered
 from agentteamsd.planning.shared import SharedPlanner
 from agentteamsd.planning.source import Team
 from agentteamsd.policy import control_plane
+from agentteamsd.policy.codex_wiring import launcher_only
 
 
 def check_folders(tree: Tree, source: str | None, targets: Iterable[Target], place: str) -> None:
@@ -81,6 +82,8 @@ def plan_target(
         plan.changes += wiring.changes
     elif control_plane.sandboxed(target.brief, target.framework):
         _add_stubs(tree, target, plan)
+    if target.switch and target.framework is Framework.CODEX:
+        plan.findings.append(launcher_only(target.folder))
     if target.switch and not target.usual:
         message = f"{target.host.title} does not load this folder, so its settings are not wired."
         fix = f"Import into {target.host.folder} to have the policy enforced."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentteamsd.model.finding import Finding, error
+from agentteamsd.model.finding import Finding, error, notice
 from agentteamsd.policy.grants import RESERVED
 from agentteamsd.policy.wiring import setting, value_at
 
@@ -13,6 +13,12 @@ CODEX_ENTRIES = (setting("agents.enabled", False), setting("features.multi_agent
 
 PROFILE = "agentteams"
 LAUNCHERS_TABLES = (("permissions", PROFILE), *(("mcp_servers", name) for name in RESERVED))
+LAUNCHER_ONLY = "enforced through the launcher only"
+
+
+def launcher_only(folder: str) -> Finding:
+    fix = "Start Codex with `agentteams launch codex`."
+    return notice("not-enforced", folder, f"The write policy is {LAUNCHER_ONLY}.", fix)
 
 
 def intrusions(path: str, settings: Mapping[str, Any]) -> list[Finding]:

@@ -35,7 +35,10 @@ async def audit(service: Service, params: requests.Audit) -> AuditResult:
 
 
 def audit_of(project: Project, params: requests.Audit) -> AuditResult:
-    approval = project.stored.approval()
+    try:
+        approval = project.stored.approval()
+    except PermissionError:  # inside a host's sandbox; the build-log tells of the switch too
+        approval = None
     python = approval.brief.python if approval else DEFAULT_PYTHON
     auditor = Auditor(
         project.snapshot(),

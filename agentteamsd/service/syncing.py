@@ -13,7 +13,7 @@ from agentteamsd.model import requests
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import identity
-from agentteamsd.model.finding import Finding, Refusal, errors_in
+from agentteamsd.model.finding import Finding, Reason, Refusal, error, errors_in
 from agentteamsd.model.paths import BRIEF
 from agentteamsd.model.results import ProjectStatus, SyncResult, TeamResult
 from agentteamsd.model.value import Value
@@ -33,7 +33,7 @@ async def sync(service: Service, params: requests.Sync) -> SyncResult:
     project = service.project(params.project)
     brief_path = project.relative(params.description or BRIEF, follow=False)
     if params.check:
-        return await asyncio.to_thread(check, project, brief_path)
+        return await asyncio.to_thread(_check, project, brief_path, params)
 
     def job() -> SyncResult:
         project.publish("progress", {"stage": "planning"})
@@ -43,7 +43,8 @@ async def sync(service: Service, params: requests.Sync) -> SyncResult:
         planned = planner.plan(params.approve)
         if Framework.CLAUDE in planned.plans:
             planned.plans[Framework.CLAUDE].findings += sandbox_needs(planned.brief)
-        project.publish("progress", {"stage": "writing"})
+        if not params.dry_run:
+            project.publish("progress", {"stage": "writing"})
         return _apply(project, planned, approval, dry_run=params.dry_run)
 
     try:
@@ -52,13 +53,18 @@ async def sync(service: Service, params: requests.Sync) -> SyncResult:
         project.wake()
 
 
-def check(project: Project, brief_path: str) -> SyncResult:
+def _check(project: Project, brief_path: str, params: requests.Sync) -> SyncResult:
+    if params.approve:
+        message, fix = "A check approves nothing.", "Drop --check or --approve."
+        raise Refusal(Reason.BAD_INPUT, error("check-and-approve", brief_path, message, fix))
     planned = SyncPlanner(project.snapshot(), project.memo, brief_path, Mode(update=True)).check()
-    results = {framework: plan.result() for framework, plan in planned.plans.items()}
-    teams = {
-        framework: replace(team, ok=team.ok and not (team.written or team.removed))
-        for framework, team in results.items()
-    }
+    teams = {}
+    for framework, plan in planned.plans.items():
+        if params.terse:
+            plan.agents, plan.unchanged = [], []
+            plan.findings = [each for each in plan.findings if each.severity != "notice"]
+        team = plan.result()
+        teams[framework] = replace(team, ok=team.ok and not (team.written or team.removed))
     return SyncResult(all(team.ok for team in teams.values()), teams, None)
 
 

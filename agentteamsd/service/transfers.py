@@ -120,7 +120,8 @@ def _inline_team(document: File, path: str = _INLINE) -> Team:
 def _carry_out(
     project: Project, params: requests.Transfer, plan: Plan, approval: Approval | None
 ) -> TeamResult:
-    project.publish("progress", {"stage": "writing", "framework": params.framework})
+    if not params.dry_run:
+        project.publish("progress", {"stage": "writing", "framework": params.framework})
     (result,) = project.carry_out([plan], approval, dry_run=params.dry_run)
     if not params.dry_run:
         announce(project, {params.framework: result})

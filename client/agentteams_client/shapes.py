@@ -54,6 +54,7 @@ class SyncParams(TypedDict, total=False):
     dry_run: bool
     overwrite: bool
     approve: str
+    terse: bool
 
 
 class PreflightParams(TypedDict, total=False):

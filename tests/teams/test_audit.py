@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.safety.support import UNPRIVILEGED
 from tests.support import SWITCH, Refused, claude_agent, codes
 
 TARGETS = ["claude", "codex", "goose", "gemini", "opencode", "cursor"]
@@ -53,3 +54,22 @@ def test_a_brief_that_is_not_yet_applied_fails(project):
 
 def test_an_empty_project_says_so(project):
     assert codes(project.call("audit")) == {"no-agents"}
+
+
+def test_under_the_switch_only_the_launcher_is_said_not_to_enforce(project):
+    teams = project.team(["claude", "codex"], **SWITCH).call("sync")["teams"]
+    findings = (finding for team in teams.values() for finding in team["findings"])
+    paths = {finding["path"] for finding in findings if finding["code"] == "not-enforced"}
+    assert paths - {".github/agents/orchestrator.agent.md"} == {".codex/agents"}
+    assert "not-enforced" not in codes(teams["claude"])
+
+
+def test_it_answers_where_the_state_folder_is_hidden(project, daemon):
+    project.team(**SWITCH).call("sync")
+    (daemon.home / "projects").chmod(0)
+    try:
+        done = project.run("audit", "--no-daemon", wrapper=UNPRIVILEGED)
+    finally:
+        (daemon.home / "projects").chmod(0o700)
+    assert done.returncode == 0, done.stderr
+    assert "claude: 1 of 3 agents can write" in done.stdout

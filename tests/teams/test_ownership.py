@@ -206,6 +206,9 @@ def test_check_reports_drift_and_writes_nothing(project):
     assert project.run("sync", "--check").returncode == 0
     retired(project)
     assert project.call("sync", check=True)["teams"]["claude"]["removed"] == [CODER]
+    assert f"would remove {CODER}" in project.run("sync", "--check").stdout
+    with pytest.raises(Refused, match="approves nothing"):
+        project.call("sync", check=True, approve="0" * 16)
 
 
 def test_preserve_existing_leaves_an_equivalent_file_alone(project):

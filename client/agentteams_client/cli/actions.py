@@ -50,6 +50,12 @@ def status(run: Invocation) -> int:
     return _report(run, views.status, _call(run, "status", project=_one_project_or_all(run)))
 
 
+def sync(run: Invocation) -> int:
+    if run.params.get("check") and not (run.json or run.out.verbose):
+        run.params["terse"] = True  # for a large team, reading the whole result takes the longest
+    return rpc("sync", views.sync)(run)
+
+
 def events(run: Invocation) -> int:
     from agentteams_client.cli.events import show_event
 

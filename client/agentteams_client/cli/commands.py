@@ -54,7 +54,7 @@ SECTIONS = {
         Command(
             "sync",
             "Render the brief's targets once",
-            rpc("sync", views.sync),
+            actions.sync,
             _DESCRIPTION,
             Option("--check", "", "write nothing, and exit 1 if a target is out of date"),
             _DRY_RUN,

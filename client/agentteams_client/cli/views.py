@@ -149,7 +149,8 @@ def _tally(team: shapes.TeamResult, wanted: bool) -> str:
     if parts and team["unchanged"]:
         parts.append(f"{len(team['unchanged']):,} unchanged")
     if not parts:
-        parts.append("up to date" if team["ok"] and team["unchanged"] else "nothing changed")
+        current = team["ok"] and (wanted or team["unchanged"])
+        parts.append("up to date" if current else "nothing changed")
     agents = f"{count(len(team['agents']), 'agent')}; " if team["agents"] else ""
     return agents + ", ".join(parts)
 
