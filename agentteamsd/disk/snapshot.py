@@ -161,7 +161,6 @@ class Snapshot:
                 listing.size += len(file.content)
                 if file.link:
                     listing.links.append(path)
-                    survey.count_bytes(len(file.content))
         except Refusal as refusal:
             listing = Listing(excess=refusal.findings[0])
         listing.folders = sorted(survey.folders)

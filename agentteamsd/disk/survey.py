@@ -1,6 +1,7 @@
 """Lists a folder without opening its files, so that one past a limit is refused unread."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from agentteamsd.disk.entry import SCRATCH, unreadable
@@ -38,7 +39,7 @@ class Survey:
         for path in below:
             self.walk(path, depth + 1)
 
-    def count_bytes(self, size: int) -> None:
+    def _count_bytes(self, size: int) -> None:
         self._bytes += size
         if self._bytes > limits.TEAM_BYTES:
             raise _too_much(self.folders[0], f"holds over {limits.TEAM_BYTES // limits.MIB} MiB")
@@ -69,8 +70,11 @@ class Survey:
                 status = self.entries[path] = entry.stat(follow_symlinks=False)
             except FileNotFoundError:
                 return False
+            if entry.is_symlink():
+                with suppress(OSError):
+                    status = entry.stat()
             if status.st_size <= limits.FILE_BYTES:  # a larger one is never read
-                self.count_bytes(status.st_size)
+                self._count_bytes(status.st_size)
         return is_folder
 
 

@@ -27,9 +27,10 @@ async def undo(service: Service, params: requests.Undo) -> TeamResult:
         plan, approval = _reversal(project, last), project.stored.approval()
         if last.approvals and last.approvals[1] == approval:
             approval = last.approvals[0]
+        if not params.dry_run:  # first, so that it is not redone after a crash either
+            project.stored.store_undone(_also_undone(project.stored.undone(), last))
         (result,) = project.carry_out([plan], approval, dry_run=params.dry_run)
         if not params.dry_run:
-            project.stored.store_undone(_also_undone(project.stored.undone(), last))
             # The undo itself comes off the stack too, so that the next one goes further back.
             project.history.retire_since(last.name)
         return result
@@ -41,10 +42,11 @@ async def undo(service: Service, params: requests.Undo) -> TeamResult:
 
 
 def _also_undone(earlier: Undone, commit: Commit) -> Undone:
-    """Redoing an earlier undo now starts from the file as this one leaves it."""
+    """Redoing an earlier undo may now start from the file as this one leaves it."""
     restored = {touched.path: touched.before for touched in commit.files}
     rebased = {(path, restored.get(path, before), after) for path, before, after in earlier}
-    return rebased | {(touched.path, touched.before, touched.after) for touched in commit.files}
+    latest = {(touched.path, touched.before, touched.after) for touched in commit.files}
+    return earlier | rebased | latest
 
 
 def _reversal(project: Project, commit: Commit) -> Plan:

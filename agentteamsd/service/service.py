@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,7 +36,7 @@ class Service:
 
     def project(self, path: str, *, may_be_gone: bool = False) -> Project:
         root = os.path.realpath(path) if "\0" not in path else ""
-        if not (os.path.isdir(root) or (may_be_gone and root)):
+        if not (root and (may_be_gone or _is_folder(root))):
             finding = error(
                 "no-project", path, "There is no such folder.", "Check the project's path."
             )
@@ -79,6 +80,14 @@ class Service:
 
     async def drain(self) -> None:
         await asyncio.gather(*(project.queue.drain() for project in self._projects.values()))
+
+
+def _is_folder(path: str) -> bool:
+    """Raises if it cannot tell, so that a denial or a failing disk is not called an absence."""
+    try:
+        return stat.S_ISDIR(os.stat(path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 @contextmanager

@@ -87,10 +87,11 @@ def _apply(
     project: Project, planned: SyncPlan, approval: Approval | None, *, dry_run: bool = False
 ) -> SyncResult:
     plans = list(planned.plans.values())
+    if not dry_run:  # first, so that no failure is reported for a commit that was made
+        project.stored.store_undone(set())
     results = project.carry_out(plans, planned.approval or approval, dry_run=dry_run)
     teams = dict(zip(planned.plans, results, strict=True))
     if not dry_run:
-        project.stored.store_undone(set())
         announce(project, teams)
     return SyncResult(not planned.held and all(team.ok for team in results), teams, planned.held)
 
