@@ -1,41 +1,29 @@
-"""The `agentteamsd` command."""
+"""The `agentteamsd` command. Loading is most of a short run's time, so each mode loads its own."""
 
 import argparse
-import asyncio
 import gc
-import signal
 import sys
 from pathlib import Path
 
 from agentteams_client import rendezvous
-from agentteamsd.daemon.loop import PipeWokenLoop
-from agentteamsd.disk.state import check_private
-from agentteamsd.model.finding import Refusal
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="agentteamsd",
-        description="The daemon behind `agentteams`, which starts it when it is needed.",
-    )
-    parser.add_argument("--version", action="version", version=rendezvous.VERSION)
-    parser.add_argument("--stdio", action="store_true", help="serve one client on standard input")
-    parser.add_argument(
-        "--idle-exit",
-        type=float,
-        metavar="SECONDS",
-        help="leave after this long with no request and nothing to watch",
-    )
-    options = parser.parse_args()
+    gc.disable()  # loading makes many objects and no garbage
+    options = _options()
+    if options.stdio:
+        sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio then does without it
+    from agentteamsd.disk.state import check_private
+    from agentteamsd.model.finding import Refusal
+
     home = Path(rendezvous.home()).resolve()
     try:
         if home.exists():
             check_private(home)
         if options.stdio:
-            gc.disable()  # the process is short, and plans make many objects but no cycles
-            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so a commit is finished
-            with asyncio.Runner(loop_factory=PipeWokenLoop) as runner:
-                runner.run(_serve_one_client(home))
+            from agentteamsd.daemon.one_client import serve
+
+            serve(home)
         else:
             from agentteamsd.daemon.server import run
 
@@ -48,8 +36,17 @@ def main() -> None:
         sys.exit(130)
 
 
-async def _serve_one_client(home: Path) -> None:
-    from agentteamsd.rpc.stdio import serve_stdio
-    from agentteamsd.service.service import Service
-
-    await serve_stdio(Service(home, resident=False))
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="agentteamsd",
+        description="The daemon behind `agentteams`, which starts it when it is needed.",
+    )
+    parser.add_argument("--version", action="version", version=rendezvous.VERSION)
+    parser.add_argument("--stdio", action="store_true", help="serve one client on standard input")
+    parser.add_argument(
+        "--idle-exit",
+        type=float,
+        metavar="SECONDS",
+        help="leave after this long with no request and nothing to watch",
+    )
+    return parser.parse_args()

@@ -42,6 +42,7 @@ def run(home: Path, idle_exit: float | None) -> None:
     operator = activated or sockets.listen(home / rendezvous.SOCKET)
     sys.setswitchinterval(0.0005)  # or a large import in a thread makes every reply wait 5 ms
     gc.freeze()
+    gc.enable()
     gc.set_threshold(20_000)
     try:
         asyncio.run(_serve(home, operator, channel, idle_exit))

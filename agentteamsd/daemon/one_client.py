@@ -1,16 +1,30 @@
-"""An event loop that works inside a host's sandbox."""
+"""The life of `agentteamsd --stdio`, which may be inside a host's sandbox."""
 
 import asyncio
 import contextlib
 import os
+import signal
 from collections.abc import Callable
 from contextvars import Context
+from pathlib import Path
 from typing import TypeVarTuple
+
+from agentteamsd.rpc.stdio import serve_stdio
+from agentteamsd.service.service import Service
 
 Args = TypeVarTuple("Args")
 
 
-class PipeWokenLoop(asyncio.SelectorEventLoop):
+def serve(home: Path) -> None:
+    async def one_client() -> None:
+        await serve_stdio(Service(home, resident=False))
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a commit is finished
+    with asyncio.Runner(loop_factory=_PipeWokenLoop) as runner:
+        runner.run(one_client())
+
+
+class _PipeWokenLoop(asyncio.SelectorEventLoop):
     """Codex's sandbox denies the `send` with which a thread wakes asyncio, which then hangs."""
 
     def __init__(self) -> None:
