@@ -14,7 +14,7 @@ from agentteamsd.service.project import Project
 from agentteamsd.service.service import Service
 from agentteamsd.service.syncing import Pass, follow, still_holds
 
-_CONFIRM_SECONDS = 0.15  # how long a file must stay deleted, or empty, to be believed
+_CONFIRM_SECONDS = 0.15  # how long a change that may be half done must last
 _VERIFY_SECONDS = 1  # after a pass that trusted the hints
 _RESCAN_SECONDS = 60  # in case an event was lost without trace
 _FIRST_RETRY_SECONDS = 0.02

@@ -13,9 +13,11 @@ def main() -> None:
     options = _options()
     if options.stdio:
         sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio then does without it
+    from agentteamsd.disk.folders import allow_open_folders
     from agentteamsd.disk.state import check_private
     from agentteamsd.model.finding import Refusal
 
+    allow_open_folders()
     home = Path(rendezvous.home()).resolve()
     try:
         if home.exists():

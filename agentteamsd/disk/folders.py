@@ -1,15 +1,24 @@
 """Open handles on a project's folders, so that a symlink swapped in later redirects nothing."""
 
 import os
+import resource
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Self
 
 from agentteamsd.disk import durable
+from agentteamsd.model import limits
 from agentteamsd.model.finding import Reason, Refusal, error
 from agentteamsd.model.paths import within
 
 _FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+def allow_open_folders() -> None:
+    """A commit holds each of its folders open, and a process may start with room for only 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, limits.TEAM_FILES)), hard))
 
 
 class Folders:

@@ -75,6 +75,11 @@ class Snapshot:
             self.resolved[path] = (real[len(self.root) :].lstrip("/") or ".") if inside else None
         return self.resolved[path]
 
+    def seen(self, path: str) -> File | None:
+        """The file as it was looked at, if it was; this never goes to the disk."""
+        listed = (listing.files.get(path) for listing in self.listings.values() if listing)
+        return self.files.get(path) or next(filter(None, listed), None)
+
     def is_current(self) -> bool:
         """Whether all that was looked at is still the same."""
         now = Snapshot(self.root, self._cache)

@@ -13,7 +13,7 @@ from agentteamsd.disk.preflight import DENIED, probe, write_denied
 from agentteamsd.disk.snapshot import Cache, Snapshot
 from agentteamsd.disk.state import ProjectState, project_lock
 from agentteamsd.model.brief import Brief
-from agentteamsd.model.files import Change
+from agentteamsd.model.files import Change, identity
 from agentteamsd.model.finding import Finding, Reason, Refusal, Severity, error
 from agentteamsd.model.paths import within
 from agentteamsd.model.results import EventKind, ProjectStatus, TeamResult
@@ -52,7 +52,7 @@ class Project:
         self.watched = False
         self.observed: Observation | None = None  # by the watcher's latest pass
         self.obstacles: tuple[Finding, ...] = ()  # why the watcher cannot make a pass at all
-        self.written: set[str] = set()  # since that pass
+        self.written: dict[str, str | None] = {}  # since that pass, each with its identity
         self.wake: Callable[[], None] = lambda: None  # asks the watcher, if any, to look again
         self._events = events
 
@@ -137,7 +137,8 @@ class Project:
     ) -> str:
         if not (changes or stubs):
             return ""
-        self.written.update(change.path for change in (*changes, *stubs) if self.watched)
+        if self.watched:
+            self.written |= {change.path: identity(change.after) for change in (*changes, *stubs)}
         return commits.commit(self.path, self.state, changes, stubs, approvals)
 
     # The runner's `Workspace`.

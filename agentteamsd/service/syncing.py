@@ -1,7 +1,7 @@
 """`sync`, and the pass that the watcher makes."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model import requests
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief
-from agentteamsd.model.files import identity
+from agentteamsd.model.files import Change, identity
 from agentteamsd.model.finding import Finding, Reason, Refusal, error, errors_in
 from agentteamsd.model.paths import BRIEF
 from agentteamsd.model.results import ProjectStatus, SyncResult, TeamResult
@@ -100,7 +100,7 @@ class Pass(Value, frozen=True):
     """Why a pass of the watcher should be repeated, if it should."""
 
     git_is_busy: bool = False
-    unconfirmed: frozenset[str] = frozenset()  # removed or emptied: a second look must confirm it
+    unconfirmed: frozenset[str] = frozenset()  # paths that a second look must confirm
     failed: bool = False
 
 
@@ -110,7 +110,7 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
         return Pass()
     if operation_in_progress(project.root):
         return Pass(git_is_busy=True)
-    written, project.written = project.written, set()
+    written, project.written = project.written, {}
     snapshot = project.snapshot()
     if changed is not None and project.observed:
         earlier = project.observed.snapshot.listings
@@ -118,28 +118,41 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
     approval, failed = project.stored.approval(), False
     status, planned = _assess(project, snapshot, approval)
     plans = list(planned.plans.values()) if planned and not status.paused else []
-    changes = [change for plan in plans for change in plan.changes]
-    # A save, or an `rm -r`, that is half done looks like a deletion or an empty file.
-    removals = (change.path for change in changes if change.after is None)
-    if not (doubtful := frozenset({*removals, *snapshot.just_emptied})) <= confirmed:
+    changes = [change for plan in plans for change in (*plan.changes, *plan.stubs)]
+    last = project.observed.snapshot if project.observed else snapshot
+    if not (doubtful := _maybe_half_done(last, written, snapshot, changes)) <= confirmed:
         return Pass(unconfirmed=doubtful)
     if operation_in_progress(project.root):  # it began while we were reading
         return Pass(git_is_busy=True)
     if planned:
         to_approve = planned.approval not in (None, approval)
         try:
-            if status.paused and to_approve and approval and approval.brief.switch_on:
-                project.carry_out([], planned.approval, dry_run=False)  # a revocation never waits
-            elif plans and (changes or to_approve or any(plan.stubs for plan in plans)):
+            if changes or (to_approve and not status.paused):
                 _apply(project, planned, approval)
         except (Refusal, OSError) as problem:
             refusal = (
                 problem if isinstance(problem, Refusal) else storage_refusal(problem, project.path)
             )
             status, failed = replace(status, state="failing", findings=list(refusal.findings)), True
+        if to_approve and (failed or status.paused) and approval and approval.brief.switch_on:
+            project.carry_out([], planned.approval, dry_run=False)  # a revocation never waits
         approval = project.stored.approval() if to_approve else approval
     observe(project, Observation(snapshot, approval, status))
     return Pass(failed=failed)
+
+
+def _maybe_half_done(
+    earlier: Snapshot, written: Mapping[str, str | None], now: Snapshot, changes: list[Change]
+) -> frozenset[str]:
+    """The paths at which we may have caught someone in the middle of something."""
+    # A save that is under way looks like a deletion, or an empty file.
+    doubtful = {change.path for change in changes if not change.after} | now.just_emptied
+    left = {c.path: written.get(c.path, identity(earlier.seen(c.path))) for c in changes}
+    moved = [change for change in changes if identity(change.before) != left[change.path]]
+    # Whoever changed our output, git say, may have changed the sources since we read them.
+    torn = bool(moved) and not now.is_current()
+    # And putting back what an `rm -r` has just removed would make it fail.
+    return frozenset(doubtful | {change.path for change in moved if torn or not change.before})
 
 
 def observe(project: Project, now: Observation) -> None:

@@ -18,9 +18,10 @@ from tests.safety.support import (
     rendered,
     restart,
     save_and_see,
+    state_folder,
     tree,
 )
-from tests.support import Project, until
+from tests.support import SWITCH, Project, until
 
 REFERENCES = f"{TARGET}/references"
 PROBED_FILES = [
@@ -221,9 +222,12 @@ def test_the_probe_does_not_wake_the_watcher(confined, tmp_path):
 
 def test_a_watched_team_shows_a_denial_and_catches_up_after_it(daemon, confined):
     restart(daemon, *UNPRIVILEGED)
+    confined.brief(**SWITCH)
     confined.call("watch")
     (confined / TARGET).chmod(0o555)
     confined.agent("coder", body="Denied at first.")
     until(lambda: [f["code"] for f in confined.status()["findings"]] == ["write-denied"])
+    confined.brief(**SWITCH, protected_paths=["off-limits"])  # tightening needs no write there
+    until(lambda: "off-limits" in (state_folder(daemon) / "approval.json").read_text())
     (confined / TARGET).chmod(0o755)
     rendered(confined, "coder", "Denied at first.")

@@ -131,6 +131,15 @@ def test_a_team_of_too_many_agents_is_refused(project):
     assert "10,000 agents" in refusal(project, "import", cai=team, framework="claude").message
 
 
+def test_a_commit_may_span_more_folders_than_a_process_starts_with_handles_for(project):
+    for number in range(300):
+        project.write(f"{SOURCE}/references/{number}/page.md", "A page.")
+    convert = ["convert", "--convert-from", SOURCE, "--framework", "claude", "--no-daemon"]
+    done = project.run(*convert, wrapper=["sh", "-c", 'ulimit -S -n 256 && exec "$@"', "sh"])
+    assert done.returncode == 0, done.stderr
+    assert len(list((project / TARGET).glob("references/*/page.md"))) == 300
+
+
 def alias_bomb():
     levels = (f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(12))
     return "l0: &l0 [x]\n" + "".join(levels)

@@ -164,6 +164,14 @@ def test_the_pause_after_undo_does_not_shelter_a_widened_agent(project):
     assert project.writers() == {"orchestrator"}
 
 
+def test_the_pause_after_undo_does_not_delay_a_tighter_policy(daemon, project):
+    project.team(**SWITCH).call("watch")
+    save_and_see(project, "One.")
+    project.call("undo")
+    project.brief(**SWITCH, protected_paths=["off-limits"])
+    until(lambda: "off-limits" in (state_folder(daemon) / "approval.json").read_text())
+
+
 def test_undoing_an_approval_holds_the_change_again(project):
     project.team(**SWITCH).call("watch")
     project.brief()

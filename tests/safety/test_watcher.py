@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -108,7 +109,7 @@ def test_every_way_of_saving_is_followed(watched, save):
     assert state_of(watched) == "ok"
 
 
-def test_a_save_caught_half_done_is_never_rendered(daemon, watched):
+def test_a_save_caught_half_done_is_never_rendered(watched):
     text = copilot_agent(body="Saved at last.")
     with (watched / CODER).open("w") as half_saved:
         watched.agent("reviewer", body="Meanwhile.")
@@ -165,6 +166,23 @@ def test_a_deleted_target_folder_is_rendered_again(watched, folder):
         (watched / folder).rename(watched / f"aside-{number}")
         rendered(watched, "coder", "Listening.")
         until(lambda: watched.call("sync", check=True)["ok"])
+
+
+def test_deleted_output_is_not_put_back_while_an_rm_may_be_under_way(watched):
+    save_and_see(watched, "Settled.")
+    watched.call("sync")
+    deleted = time.monotonic()
+    (watched / TARGET / "reviewer.md").unlink()
+    rendered(watched, "reviewer", "Do the work.")
+    assert time.monotonic() - deleted >= 0.15
+
+
+def test_a_folder_in_an_outputs_place_is_named(watched):
+    (watched / TARGET / "tester.md").mkdir()
+    watched.agent("tester", body="At last.")
+    until(lambda: [f["code"] for f in watched.status()["findings"]] == ["in-the-way"])
+    (watched / TARGET / "tester.md").rmdir()
+    rendered(watched, "tester", "At last.")
 
 
 @pytest.mark.parametrize("how", ["deleted", "moved"])
@@ -229,7 +247,7 @@ def test_a_refusal_ends_when_its_cause_does(watched, other):
     rendered(watched, "coder", "Held up.")
 
 
-def test_a_commit_that_keeps_failing_does_not_wake_itself_into_a_loop(daemon, watched, other):
+def test_a_commit_that_keeps_failing_does_not_wake_itself_into_a_loop(watched, other):
     with immutable(watched / f"{TARGET}/reviewer.md"):
         watched.agent("reviewer", body="Cannot land.")
         watched.agent("coder", body="Lands and is rolled back.")
@@ -293,7 +311,7 @@ def test_a_branch_switch_is_followed(repository):
     save_and_see(repository, "Still followed.", "solo")
 
 
-def test_a_branch_switch_with_committed_output_leaves_git_clean(project):
+def test_a_branch_switch_with_committed_output_leaves_git_clean(daemon, project):
     project.team(**SWITCH).git("init", "--initial-branch=main")
     project.call("watch")
     commit(project)
@@ -301,10 +319,12 @@ def test_a_branch_switch_with_committed_output_leaves_git_clean(project):
     save_and_see(project, "On the other branch.")
     project.call("sync")
     commit(project)
-    for branch in ["main", "other"] * 3:
+    commits = len(list(daemon.home.glob("projects/*/history/*")))
+    for branch in ["main", "other"] * 25:
         project.git("checkout", branch)
         assert state_of(project) == "ok"
     project.call("unwatch")
+    assert len(list(daemon.home.glob("projects/*/history/*"))) == commits
     assert project.git("status", "--porcelain").stdout == ""
 
 
