@@ -273,16 +273,17 @@ def test_a_name_that_is_not_utf8_stops_nothing(watched, other):
 
 @linux_only
 def test_a_save_lost_to_an_overflowed_queue_is_found(daemon, watched, other):
-    """Opening a file fills the queue too, and is reported by no event that we see."""
+    """Events for two files fill the queue, yet arrive as a batch of two."""
     capacity = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
     if capacity > 100_000:
         pytest.skip("the event queue is too long to fill quickly")
     restart(daemon)  # so that no check is due but the minutely one
-    save_and_see(other, "Listening.")
+    for number in range(5):
+        save_and_see(other, f"Listening {number}.")
     os.kill(daemon.process.pid, signal.SIGSTOP)
     try:
-        for _ in range(capacity * 3):
-            os.close(os.open(other / "brief.json", os.O_RDONLY))
+        for name in ["brief.json", CODER] * capacity:  # the kernel merges repeats
+            os.utime(other / name)
         watched.agent("coder", body="Never reported.")
     finally:
         os.kill(daemon.process.pid, signal.SIGCONT)
