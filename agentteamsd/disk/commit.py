@@ -40,12 +40,13 @@ def commit(
     changes = sorted(changes, key=lambda change: change.after is not None)
     history = History(state)
     with Folders(root) as folders:
+        missing = folders.missing_above(each.path for each in (*changes, *stubs) if each.after)
         journal = Commit(
             root,
             history.next_name(changes),
-            [_touched(folders, change) for change in changes],
-            [_touched(folders, stub) for stub in stubs],
-            folders.missing_above(change.path for change in (*changes, *stubs) if change.after),
+            [_touched(folders, change, missing) for change in changes],
+            [_touched(folders, stub, missing) for stub in stubs],
+            sorted(missing),
             approvals,
         )
         try:
@@ -94,17 +95,20 @@ def _working_on(path: str) -> Iterator[None]:
         raise OSError(problem.errno, problem.strerror, path) from None
 
 
-def _touched(folders: Folders, change: Change) -> Touched:
-    """It opens the folder, so one that is out of bounds or unreadable fails before the journal."""
-    mode = None
-    with _working_on(change.path), suppress(FileNotFoundError):
-        if status := status_of(*folders.holding(change.path)):
-            mode = stat.S_IMODE(status.st_mode) if stat.S_ISREG(status.st_mode) else None
-            if stat.S_ISDIR(status.st_mode):
-                message = "A folder has the name of this file, so nothing was written."
-                finding = error("in-the-way", change.path, message, "Move it away.")
-                raise Refusal(Reason.CONFLICT, finding)
+def _touched(folders: Folders, change: Change, missing: set[str]) -> Touched:
+    mode = None if change.path.rpartition("/")[0] in missing else _mode_of(folders, change.path)
     return Touched(change.path, identity(change.before), identity(change.after), mode)
+
+
+def _mode_of(folders: Folders, path: str) -> int | None:
+    """It opens the folder, so one that is out of bounds or unreadable fails before the journal."""
+    status = None
+    with _working_on(path), suppress(FileNotFoundError):
+        status = status_of(*folders.holding(path))
+    if status and stat.S_ISDIR(status.st_mode):
+        message = "A folder has the name of this file, so nothing was written."
+        raise Refusal(Reason.CONFLICT, error("in-the-way", path, message, "Move it away."))
+    return stat.S_IMODE(status.st_mode) if status and stat.S_ISREG(status.st_mode) else None
 
 
 def _scratch(journal: Commit, index: int, kind: str) -> str:

@@ -55,13 +55,13 @@ class Folders:
     def flush_file_systems(self) -> None:
         durable.flush_file_systems(self._by_name.values())
 
-    def missing_above(self, paths: Iterable[str]) -> list[str]:
+    def missing_above(self, paths: Iterable[str]) -> set[str]:
         missing = set()
-        for folder in {os.path.dirname(path) for path in paths}:
+        for folder in {path.rpartition("/")[0] for path in paths}:
             while folder and not os.path.lexists(f"{self._root}/{folder}"):
                 missing.add(folder)
                 folder = os.path.dirname(folder)
-        return sorted(missing)
+        return missing
 
     def remove_if_empty(self, folders: Iterable[str]) -> None:
         for folder in sorted(folders, reverse=True):

@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from agentteamsd.model.finding import Finding, Reason, Refusal
 from agentteamsd.model.paths import within
 
 Signature = tuple[int, int, int, int]
-Cache = dict[str, tuple[Signature | None, File]]
+_signature = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 # A file written twice within one tick of its file system's clock keeps its stat, so a stat
 # vouches for content only once it is older than a tick.
@@ -31,8 +32,27 @@ class Listing:
     files: dict[str, File] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
-    size: int = 0
+    size: int = field(default=0, compare=False)
     excess: Finding | None = None  # the limit that it is past; then it holds no files
+
+
+@dataclass
+class Cache:
+    """What was read before, by path, with the stats that vouch for it."""
+
+    files: dict[str, tuple[Signature | None, File]] = field(default_factory=dict)
+    listings: dict[str, tuple[dict[str, Signature], Listing]] = field(default_factory=dict)
+
+    def keep_only(self, folder: str, paths: Collection[str]) -> None:
+        self.listings.pop(folder, None)
+        # Other threads use the cache too, hence the copy of its keys.
+        for gone in set(self.files).difference(paths):
+            if gone.startswith(f"{folder}/"):
+                self.files.pop(gone, None)
+
+    def vouches_for(self, signatures: Mapping[str, Signature]) -> bool:
+        """False if one is a link, unreadable, or too recently changed."""
+        return all(self.files.get(path, (None,))[0] == each for path, each in signatures.items())
 
 
 class Snapshot:
@@ -93,14 +113,13 @@ class Snapshot:
         try:
             return self._entry(path, os.lstat(f"{self.root}/{path}"), bounds)
         except (FileNotFoundError, NotADirectoryError):
-            self._cache.pop(path, None)
+            self._cache.files.pop(path, None)
             return None
         except OSError as problem:
             return cannot_read(problem)
 
     def _entry(self, path: str, status: os.stat_result, bounds: str) -> File:
-        signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        known = self._cache.get(path)
+        signature, known = _signature(status), self._cache.files.get(path)
         if known and known[0] == signature:
             return known[1]
         absolute = f"{self.root}/{path}"
@@ -114,7 +133,7 @@ class Snapshot:
             settled = False
         if known and known[1] == file:
             file = known[1]
-        self._cache[path] = (signature if settled else None, file)
+        self._cache.files[path] = (signature if settled else None, file)
         return file
 
     def _linked(self, absolute: str, bounds: str) -> File:
@@ -137,39 +156,40 @@ class Snapshot:
             self.listings[path] = (earlier and self._patched(path, earlier)) or self._listed(path)
         return self.listings[path]
 
-    def _listed(self, path: str) -> Listing | None:
-        absolute = f"{self.root}/{path}"
-        if not os.path.isdir(absolute):
-            listing = None
-        elif not within(path, "..") and self.real_path(path) is None:
-            listing = Listing({f"{path}/*": _ESCAPES})
-        else:
-            listing = self._read(path, os.path.realpath(absolute))
-        # Other threads use the cache too, hence the copy of its keys.
-        for gone in set(self._cache).difference(listing.files if listing else ()):
-            if gone.startswith(f"{path}/"):
-                self._cache.pop(gone, None)
-        return listing
-
-    def _read(self, folder: str, bounds: str) -> Listing:
-        survey, listing = Survey(self.root), Listing()
+    def _listed(self, folder: str) -> Listing | None:
+        if not os.path.isdir(f"{self.root}/{folder}"):
+            self._cache.keep_only(folder, ())
+            return None
+        if not within(folder, "..") and self.real_path(folder) is None:
+            return Listing({f"{folder}/*": _ESCAPES})
+        survey = Survey(self.root)
         try:
             survey.walk(folder)
-            for path, entry in sorted(survey.entries.items()):
-                try:
-                    file = entry if isinstance(entry, File) else self._entry(path, entry, bounds)
-                except FileNotFoundError:
-                    continue
-                except OSError as problem:
-                    file = cannot_read(problem)
-                listing.files[path] = file
-                listing.size += len(file.content)
-                if file.link:
-                    listing.links.append(path)
         except Refusal as refusal:
-            listing = Listing(excess=refusal.findings[0])
-        listing.folders = sorted(survey.folders)
+            return Listing(folders=sorted(survey.folders), excess=refusal.findings[0])
+        statuses, known = survey.statuses, self._cache.listings.get(folder)
+        signatures = dict(zip(statuses, map(_signature, statuses.values()), strict=True))
+        unchanged = known and (known[0], known[1].folders) == (signatures, sorted(survey.folders))
+        if known and unchanged and not survey.unreadable:
+            return known[1]
+        listing = self._read(survey, os.path.realpath(f"{self.root}/{folder}"))
+        self._cache.keep_only(folder, listing.files)
+        if not survey.unreadable and self._cache.vouches_for(signatures):
+            self._cache.listings[folder] = signatures, listing
         return listing
+
+    def _read(self, survey: Survey, bounds: str) -> Listing:
+        files = dict(survey.unreadable)
+        for path, status in survey.statuses.items():
+            try:
+                files[path] = self._entry(path, status, bounds)
+            except FileNotFoundError:
+                continue
+            except OSError as problem:
+                files[path] = cannot_read(problem)
+        files = {path: files[path] for path in sorted(files)}
+        links = [path for path, file in files.items() if file.link]
+        return Listing(files, sorted(survey.folders), links, survey.size)
 
     def _patched(self, folder: str, earlier: Listing) -> Listing | None:
         """`earlier` with the changed files read again; None if it takes a walk to be sure."""

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from agentteamsd.disk.entry import SCRATCH, unreadable
 from agentteamsd.model import limits
@@ -21,10 +22,11 @@ def printable(name: str) -> str:
 @dataclass
 class Survey:
     root: str
-    entries: dict[str, os.stat_result | File] = field(default_factory=dict)  # a File is unreadable
+    statuses: dict[str, os.stat_result] = field(default_factory=dict)
+    unreadable: dict[str, File] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
+    size: int = 0
     _names: int = 0
-    _bytes: int = 0
 
     def walk(self, folder: str, depth: int = 0) -> None:
         self.folders.append(folder)
@@ -34,48 +36,51 @@ class Survey:
             below = self._scan(folder)
         except OSError as problem:
             cause = f"folder cannot be read ({problem.strerror})"
-            self.entries[folder if depth else f"{folder}/*"] = unreadable(cause, hides_files=True)
+            place = folder if depth else f"{folder}/*"
+            self.unreadable[place] = unreadable(cause, hides_files=True)
             return
         for path in below:
             self.walk(path, depth + 1)
-
-    def _count_bytes(self, size: int) -> None:
-        self._bytes += size
-        if self._bytes > limits.TEAM_BYTES:
-            raise _too_much(self.folders[0], f"holds over {limits.TEAM_BYTES // limits.MIB} MiB")
 
     def _scan(self, folder: str) -> list[str]:
         """Notes the folder's files, and returns its subfolders."""
         descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
         try:
             with os.scandir(descriptor) as found:
-                paths = ((f"{folder}/{each.name}", each) for each in found)
-                return [path for path, entry in paths if self._leads_on(path, entry)]
+                wanted = (
+                    each for each in found if each.name[0] != "." or not is_ignored(each.name)
+                )
+                entries = list(islice(wanted, limits.TEAM_FILES + 1 - self._names))
+            self._names += len(entries)
+            if self._names > limits.TEAM_FILES:
+                raise _too_much(self.folders[0], f"holds more than {limits.TEAM_FILES:,} files")
+            return self._note(folder, entries)
         finally:
             os.close(descriptor)
 
-    def _leads_on(self, path: str, entry: os.DirEntry[str]) -> bool:
-        """Notes one entry, and says whether it is a folder to walk."""
-        if is_ignored(entry.name):
-            return False
-        self._names += 1
-        if self._names > limits.TEAM_FILES:
-            raise _too_much(self.folders[0], f"holds more than {limits.TEAM_FILES:,} files")
-        is_folder = entry.is_dir(follow_symlinks=False)
-        if not path.isascii() and (shown := printable(path)) != path:
-            self.entries[shown] = unreadable("name is not UTF-8", hides_files=is_folder)
-            return False
-        if not is_folder:
-            try:
-                status = self.entries[path] = entry.stat(follow_symlinks=False)
-            except FileNotFoundError:
-                return False
-            if entry.is_symlink():
-                with suppress(OSError):
-                    status = entry.stat()
-            if status.st_size <= limits.FILE_BYTES:  # a larger one is never read
-                self._count_bytes(status.st_size)
-        return is_folder
+    def _note(self, folder: str, entries: list[os.DirEntry[str]]) -> list[str]:
+        """Every read passes through this loop once for each file, so it calls little."""
+        below, size = [], self.size
+        for entry in entries:
+            path, is_folder = f"{folder}/{entry.name}", entry.is_dir(follow_symlinks=False)
+            if not path.isascii() and (shown := printable(path)) != path:
+                self.unreadable[shown] = unreadable("name is not UTF-8", hides_files=is_folder)
+            elif is_folder:
+                below.append(path)
+            else:
+                try:
+                    status = self.statuses[path] = entry.stat(follow_symlinks=False)
+                except FileNotFoundError:
+                    continue
+                if entry.is_symlink():
+                    with suppress(OSError):
+                        status = entry.stat()
+                if status.st_size <= limits.FILE_BYTES:  # a larger one is never read
+                    size += status.st_size
+        self.size = size
+        if size > limits.TEAM_BYTES:
+            raise _too_much(self.folders[0], f"holds over {limits.TEAM_BYTES // limits.MIB} MiB")
+        return below
 
 
 def _too_much(folder: str, what: str) -> Refusal:

@@ -25,7 +25,8 @@ class File(Value, frozen=True):
 
     def text(self) -> str:
         """Without a BOM and with LF line ends. Raises UnicodeDecodeError."""
-        return self.content.decode("utf-8-sig").replace("\r\n", "\n")
+        text = self.content.decode("utf-8-sig")
+        return text.replace("\r\n", "\n") if b"\r" in self.content else text
 
 
 def identity(file: File | None) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from agentteamsd.frameworks.host import Host
 from agentteamsd.model.agent import Framework
@@ -14,7 +15,7 @@ from agentteamsd.planning.diff import unified
 from agentteamsd.policy.wiring import Machine
 
 
-class Target(Value, frozen=True):
+class Target(Value, frozen=True, dict=True):
     host: Host
     folder: str
     brief: Brief
@@ -24,7 +25,7 @@ class Target(Value, frozen=True):
     def framework(self) -> Framework:
         return self.host.framework
 
-    @property
+    @cached_property
     def switch(self) -> bool:
         return self.brief.covers(self.framework)
 

@@ -6,7 +6,7 @@ from glob import iglob
 from pathlib import Path
 
 from agentteamsd.disk.entry import read_regular
-from agentteamsd.disk.snapshot import Snapshot
+from agentteamsd.disk.snapshot import Cache, Snapshot
 from agentteamsd.frameworks import toml_text
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.frameworks.yaml_load import Malformed
@@ -59,7 +59,7 @@ def read_config(path: str) -> Settings:
 def rendered_team(root: str) -> Mapping[str, Agent]:
     """From Codex's folder, which no agent can write."""
     folder = HOSTS[Framework.CODEX].folder
-    return read_team(Snapshot(root, {}), Memo(), folder, Framework.CODEX, instructions=False).agents
+    return read_team(Snapshot(root, Cache()), Memo(), folder, Framework.CODEX, instructions=False).agents
 
 
 def unreadable_paths(machine: Machine, brief: Brief, session: Session) -> list[str]:

@@ -48,7 +48,7 @@ class Project:
         self.history = History(self.state)
         self.queue = WriterQueue(root)
         self.memo = Memo()
-        self.cache: Cache = {}
+        self.cache = Cache()
         self.watched = False
         self.observed: Observation | None = None  # by the watcher's latest pass
         self.obstacles: tuple[Finding, ...] = ()  # why the watcher cannot make a pass at all

@@ -128,7 +128,7 @@ def test_a_team_of_too_many_agents_is_refused(project):
     team["agents"] = [
         one | {"slug": f"a{n}", "name": f"a{n}"} for n in range(limits.TEAM_AGENTS + 1)
     ]
-    assert "10,000 agents" in refusal(project, "import", cai=team, framework="claude").message
+    assert "15,000 agents" in refusal(project, "import", cai=team, framework="claude").message
 
 
 def test_a_commit_may_span_more_folders_than_a_process_starts_with_handles_for(project):
