@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from agentteamsd.policy.wiring import Entry, holds, value_at
 
 Document = dict[str, Any]
 _SELF_RECORD = "agentteamsd"
+_HOOKS = ("hooks", "PreToolUse")
 
 
 class _Recorded(msgspec.Struct):
@@ -35,9 +37,8 @@ def parse_settings(path: str, file: File | None) -> Document:
         return tomlkit.parse(text)
     except (tomlkit.exceptions.TOMLKitError, RecursionError) as problem:
         message, line = f"This is not valid TOML: {problem}.", getattr(problem, "line", None)
-        raise Refusal(
-            Reason.BAD_INPUT, error("bad-toml", path, message, "Correct it.", line)
-        ) from None
+        finding = error("bad-toml", path, message, "Correct it.", line)
+        raise Refusal(Reason.BAD_INPUT, finding) from None
 
 
 def merged(
@@ -56,9 +57,7 @@ def merged(
             message, fix = f'The key "{_SELF_RECORD}" is damaged: {problem}.', "Remove that key."
             raise Refusal(Reason.BAD_INPUT, error("bad-settings", path, message, fix)) from None
     # Our hook is ours even if the record of it is lost: left behind, it would lock every tool.
-    hooks = value_at(document, ("hooks", "PreToolUse"))
-    gates = filter(is_gate_hook, hooks) if isinstance(hooks, list) else ()
-    recorded = [*recorded, *(Entry(("hooks", "PreToolUse"), hook, item=True) for hook in gates)]
+    recorded = [*recorded, *_separated_gates(document)]
 
     for entry in recorded:
         if replace(entry, displaced=None) not in wanted:
@@ -72,6 +71,18 @@ def merged(
     elif self_recording:
         document.pop(_SELF_RECORD, None)
     return (file if document == before else _dumped(path, file, document)), ours
+
+
+def _separated_gates(document: Document) -> list[Entry]:
+    """The groups that hold only our hook. It is taken out of those that hold the user's too."""
+    groups, ours = value_at(document, _HOOKS), []
+    for group in filter(is_gate_hook, groups) if isinstance(groups, list) else ():
+        hooks = value_at(group, ("hooks",))
+        if isinstance(hooks, list) and (theirs := list(filterfalse(is_gate_hook, hooks))):
+            group["hooks"] = theirs
+        else:
+            ours.append(Entry(_HOOKS, group, item=True))
+    return ours
 
 
 def document_of(entries: Sequence[Entry]) -> Document:
@@ -96,9 +107,8 @@ def _ensure(
         if not isinstance(holder[key], kind):
             message = f'"{key}" should be {"a list" if kind is list else "an object"}.'
             line = line_of(file.text(), key) if file else None
-            raise Refusal(
-                Reason.BAD_INPUT, error("bad-settings", path, message, "Correct it.", line)
-            )
+            finding = error("bad-settings", path, message, "Correct it.", line)
+            raise Refusal(Reason.BAD_INPUT, finding)
         if kind is list:
             holder[key].append(entry.value)
             return entry

@@ -95,5 +95,5 @@ def gate_hook(brief: Brief) -> dict[str, object]:
 
 
 def is_gate_hook(value: object) -> bool:
-    """Whether this is our hook, from any release."""
+    """Whether this is our hook, from any release, or a group that holds it."""
     return pinned.GATE in str(value)

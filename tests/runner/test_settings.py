@@ -11,7 +11,7 @@ from agentteamsd import pinned
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import File
 from agentteamsd.planning.settings import merged
-from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries
+from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries, gate_hook
 from agentteamsd.policy.wiring import holds
 from tests.support import SWITCH, Project, codes, until
 
@@ -62,6 +62,21 @@ def test_what_the_user_adds_meanwhile_outlives_the_switch(project, path):
     project.write(path, edited)
     turn_off(project)
     assert settings(project, path) == {"permissions": {"deny": ["WebFetch"]}}
+
+
+@BOTH_FILES
+def test_a_hook_that_the_user_puts_beside_ours_is_kept(project, path):
+    project.team(**SWITCH).call("sync")
+    edited = settings(project, path)
+    edited["hooks"]["PreToolUse"][0]["hooks"] += THEIR_HOOK["hooks"]
+    project.write(path, edited)
+    theirs = {"matcher": "*", "hooks": THEIR_HOOK["hooks"]}
+
+    assert project.call("sync")["ok"]
+    assert settings(project, path)["hooks"]["PreToolUse"] == [theirs, gate_hook(Brief())]
+    project.write(path, edited)
+    turn_off(project)
+    assert settings(project, path) == {"hooks": {"PreToolUse": [theirs]}}
 
 
 def test_turning_the_switch_off_leaves_no_wiring(project):
