@@ -35,7 +35,8 @@ _PLACES = (
 def plan_init(
     tree: Tree, targets: tuple[Framework, ...], *, write_policy: bool
 ) -> tuple[Plan, InitResult]:
-    existing, plan = tree.file(BRIEF), Plan(".")
+    path = tree.real_path(BRIEF) or BRIEF  # a link stays, and the file behind it is edited
+    existing, plan = tree.file(path), Plan(".")
     present = read_brief(BRIEF, existing).sync if existing else None
     before = json_object(BRIEF, existing.text()) if existing else {}
     document = dict(before)
@@ -56,7 +57,7 @@ def plan_init(
     after = _brief_file(existing, before, document)
     check_folders(tree, source, targets_of(read_brief(BRIEF, after), BRIEF), BRIEF)
     if after != existing:
-        plan.changes.append(Change(tree.real_path(BRIEF) or BRIEF, existing, after))
+        plan.changes.append(Change(path, existing, after))
     written = [change.path for change in plan.changes]
     return plan, InitResult(BRIEF, source, framework, list(targets), written, plan.findings)
 

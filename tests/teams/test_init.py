@@ -60,6 +60,15 @@ def test_with_a_brief_only_what_is_missing_is_added(project):
     assert project.call("init", write_policy=True)["written"] == []
 
 
+def test_a_linked_brief_is_completed_behind_its_link(project):
+    project.agent("coder")
+    project.write("config/team.json", {"project_name": "Shop"})
+    (project / "brief.json").symlink_to("config/team.json")
+    assert project.call("init")["written"] == ["config/team.json"]
+    assert (project / "brief.json").is_symlink()
+    assert project.call("sync")["ok"]
+
+
 def test_the_policy_is_scoped_to_the_hosts_that_can_hold_it(project):
     project.agent("coder")
     project.call("init", targets=["claude", "goose"], write_policy=True)
