@@ -67,7 +67,7 @@ def preview(tree: Tree, memo: Memo, saved_team: SavedTeam, buffer: Buffer) -> Pr
 def _saved_brief(tree: Tree, memo: Memo) -> Brief:
     file = tree.file(BRIEF)
     try:
-        return memo.one("brief", file and file.digest, lambda: read_brief(BRIEF, file))
+        return memo.one("brief", (BRIEF, file and file.digest), lambda: read_brief(BRIEF, file))
     except Refusal:
         return Brief()  # its own buffer shows what is wrong with it
 

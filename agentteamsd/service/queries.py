@@ -25,7 +25,8 @@ async def resolve(service: Service, params: requests.Resolve) -> Resolution:
     file = project.snapshot().file(path)
     if file is None and params.description is None:
         return Resolution(False, {}, f"There is no {BRIEF}.")
-    brief = project.memo.one("brief", file and file.digest, lambda: read_brief(path, file))
+    key = path, file and file.digest
+    brief = project.memo.one("brief", key, lambda: read_brief(path, file))
     return policy.resolve(brief, params.framework, path)
 
 

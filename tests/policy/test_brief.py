@@ -145,3 +145,12 @@ def test_unsafe_write_roots_are_refused(project, root):
     project.write("brief.json", SWITCH | {"workspace_write_roots": [root]})
     with pytest.raises(Refused, match="cannot be a write root"):
         project.call("resolve", framework="claude")
+
+
+def test_equal_briefs_at_two_paths_are_each_judged_by_their_own(project):
+    brief = SWITCH | {"agent_policies": {"coder": {"write_scopes": ["src/"]}}}
+    for path in ("brief.json", "src/brief.json"):
+        project.write(path, brief)
+    assert project.call("resolve", framework="claude")["enabled"]
+    with pytest.raises(Refused, match="covers the brief"):
+        project.call("resolve", framework="claude", description="src/brief.json")
