@@ -142,8 +142,9 @@ class Project:
     def status(self):
         return self.call("status")["projects"][0]
 
-    def writers(self):
-        return {agent["slug"] for agent in self.call("audit")["agents"] if agent["can_write"]}
+    def writers(self, framework=None):
+        agents = self.call("audit", framework=framework)["agents"]
+        return {agent["slug"] for agent in agents if agent["can_write"]}
 
     def run(self, *arguments, wrapper=()):
         command = [*wrapper, BIN / "agentteams", *arguments]

@@ -16,8 +16,9 @@ from agentteamsd.planning.plan import Target
 from agentteamsd.planning.render import Rendered
 from agentteamsd.policy.loosening import new_capabilities, new_launches
 
-# By slug, for the agents that we follow: the orchestrator, and any that start programs.
-Powers = Mapping[str, Power]
+# Both go by the name that the host gives an agent, in lower case.
+Powers = Mapping[str, Power]  # of the orchestrator, and of any agent that starts programs
+Gains = dict[str, list[str]]  # in words, for a person to approve
 
 
 class Approval(Value, frozen=True):
@@ -65,11 +66,6 @@ def powers_rendered(rendered: Rendered) -> Powers:
     return _followed(output.power for output in rendered.outputs.values() if output.power)
 
 
-def powers_on_disk(tree: Tree, memo: Memo, target: Target) -> Powers:
-    found = inspect_all(target, tree.folder(target.folder) or {}, memo, "all")
-    return _followed(seen.power for seen in found.values() if seen.power)
-
-
 def _followed(powers: Iterable[Power]) -> Powers:
     return {
         power.name.lower(): replace(power, routes=())
@@ -78,9 +74,29 @@ def _followed(powers: Iterable[Power]) -> Powers:
     }
 
 
-def gains(before: Powers, after: Powers, *, guarded: bool, complete: bool) -> dict[str, list[str]]:
-    """By slug. `guarded`: the team is under the switch. `complete`: no source is broken."""
-    found = {slug: new_launches(before.get(slug), power) for slug, power in after.items()}
-    if guarded and (complete or ORCHESTRATOR in after):
+def approved_powers(tree: Tree, memo: Memo, target: Target, approval: Approval | None) -> Powers:
+    """With none stored, those of the files on disk."""
+    if approval and target.framework in approval.powers:
+        return approval.powers[target.framework]
+    found = inspect_all(target, tree.folder(target.folder) or {}, memo, "all")
+    return _followed(seen.power for seen in found.values() if seen.power)
+
+
+def gains(before: Powers, rendered: Rendered, target: Target, baseline: Brief | None) -> Gains:
+    """`baseline` is the policy that may not be loosened, if there is one."""
+    after, switch = powers_rendered(rendered), target.switch
+    found = {name: new_launches(before.get(name), after[name], switch=switch) for name in after}
+    guarded = switch and baseline and baseline.covers(target.framework)
+    # While a source is broken, an orchestrator that is missing may not have been removed.
+    if guarded and (ORCHESTRATOR in after or not rendered.waiting):
         found[ORCHESTRATOR] = new_capabilities(before.get(ORCHESTRATOR), after.get(ORCHESTRATOR))
-    return {slug: changes for slug, changes in found.items() if changes}
+    return {name: changes for name, changes in found.items() if changes}
+
+
+def held_paths(gained: Gains, rendered: Rendered, target: Target) -> frozenset[str]:
+    """A host's name for an agent need not be that of its file."""
+    outputs = rendered.outputs.values() if gained else ()
+    paths = {each.path for each in outputs if each.power and each.power.name.lower() in gained}
+    if ORCHESTRATOR in gained:  # it may be its removal that waits
+        paths.add(f"{target.folder}/{ORCHESTRATOR}{target.host.suffix}")
+    return frozenset(paths)

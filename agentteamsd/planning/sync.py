@@ -14,10 +14,12 @@ from agentteamsd.model.results import Held
 from agentteamsd.model.value import Value
 from agentteamsd.planning.approval import (
     Approval,
+    Gains,
     Powers,
+    approved_powers,
     gains,
+    held_paths,
     policy_on_disk,
-    powers_on_disk,
     powers_rendered,
 )
 from agentteamsd.planning.build_log import BuildLog, read_build_log
@@ -106,13 +108,10 @@ class SyncPlanner:
         if self.tree.real_path(sync.source) is None:
             message, fix = "The source leads outside the project.", "Make it a real folder."
             raise Refusal(Reason.BAD_BRIEF, error("outside-project", sync.source, message, fix))
-        team = read_team(
-            self.tree, self.memo, sync.source, sync.framework, instructions=sync.instructions
-        )
+        tree, memo = self.tree, self.memo
+        team = read_team(tree, memo, sync.source, sync.framework, instructions=sync.instructions)
         return [
-            _Draft(
-                each, team, render_team(team, each, self.memo, purpose), self._log(each.framework)
-            )
+            _Draft(each, team, render_team(team, each, memo, purpose), self._log(each.framework))
             for each in targets
         ]
 
@@ -163,31 +162,23 @@ class SyncPlanner:
         return self._outcome(in_force, drafts, gained, held, baseline)
 
     def _powers(self, target: Target) -> Powers:
-        if self.approval and target.framework in self.approval.powers:
-            return self.approval.powers[target.framework]
-        return powers_on_disk(self.tree, self.memo, target)
+        return approved_powers(self.tree, self.memo, target, self.approval)
 
-    def _gains(self, draft: _Draft, baseline: Brief | None) -> dict[str, list[str]]:
-        target = draft.target
-        return gains(
-            self._powers(target),
-            powers_rendered(draft.rendered),
-            guarded=bool(baseline and baseline.covers(target.framework) and target.switch),
-            complete=not draft.rendered.waiting,
-        )
+    def _gains(self, draft: _Draft, baseline: Brief | None) -> Gains:
+        return gains(self._powers(draft.target), draft.rendered, draft.target, baseline)
 
     def _outcome(
         self,
         brief: Brief,
         drafts: list[_Draft],
-        gained: dict[Framework, dict[str, list[str]]],
+        gained: dict[Framework, Gains],
         held: Held | None,
         baseline: Brief | None,
     ) -> SyncPlan:
         plans, powers = {}, dict(self.approval.powers) if self.approval else {}
         for draft in drafts:
             target, waiting = draft.target, gained.get(draft.target.framework, {})
-            paths = frozenset(f"{target.folder}/{slug}{target.host.suffix}" for slug in waiting)
+            paths = held_paths(waiting, draft.rendered, target)
             plan = plans[target.framework] = self._plan(draft, paths)
             if plan.blocked:
                 continue

@@ -8,18 +8,19 @@ from msgspec.structs import replace
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import SWITCH, Brief
-from agentteamsd.model.files import Tree
-from agentteamsd.model.finding import Reason, Refusal, error, notice
+from agentteamsd.model.files import File, Tree
+from agentteamsd.model.finding import Finding, Reason, Refusal, error, notice, warning
 from agentteamsd.model.paths import BRIEF, REFERENCES, leaves_project
 from agentteamsd.planning import build_log
 from agentteamsd.planning.approval import (
     Approval,
+    approved_powers,
     gains,
     policy_on_disk,
-    powers_on_disk,
     powers_rendered,
 )
 from agentteamsd.planning.bridge import pointers_to
+from agentteamsd.planning.inspection import inspect
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Mode, Plan, Target
 from agentteamsd.planning.render import Rendered, render_team, side_file
@@ -75,11 +76,8 @@ class TransferPlanner:
             wanted = relative.startswith(f"{REFERENCES}/") or relative == "SETUP-REQUIRED.md"
             if not wanted or relative in (build_log.PATH, *control_plane.FILES):
                 continue
-            if file.problem:
-                message = f"This {file.problem}, so it is not copied."
-                rendered.findings.append(
-                    error("unreadable", path, message, "Make it a plain file.")
-                )
+            if obstacle := self._copy_obstacle(path, relative, file):
+                rendered.findings.append(obstacle)
                 continue
             # An origin of their own, or a later sync would take them for deleted agents.
             origin = f"{team.origin}/{REFERENCES}"
@@ -131,6 +129,17 @@ class TransferPlanner:
             raise Refusal(Reason.POLICY, *plan.findings)
         return plan
 
+    def _copy_obstacle(self, path: str, relative: str, file: File) -> Finding | None:
+        target = self.target
+        if file.problem:
+            message = f"This {file.problem}, so it is not copied."
+            return error("unreadable", path, message, "Make it a plain file.")
+        power = inspect(target, f"{target.folder}/{relative}", file).power
+        if power and not power.unloadable:
+            message = f"{target.host.title} would load this as an agent, so it is not copied."
+            return warning("reference-dropped", path, message, "Keep it outside the team's folder.")
+        return None
+
     def _check_import(self) -> None:
         target = self.target
 
@@ -169,11 +178,8 @@ class TransferPlanner:
         changes = differences(tightest(baseline, wanted), wanted)
         if not target.switch:
             return False
-        before = stored.powers.get(target.framework) if stored else None
-        if before is None:
-            before = powers_on_disk(self.tree, self.memo, target)
-        guarded = baseline.covers(target.framework)
-        gained = gains(before, powers_rendered(rendered), guarded=guarded, complete=True)
+        before = approved_powers(self.tree, self.memo, target, stored)
+        gained = gains(before, rendered, target, baseline)
         changes += [f"{slug} {gain}" for slug, found in gained.items() for gain in found]
         if changes:
             message = f"This import would loosen the team: {'; '.join(changes)}."

@@ -6,33 +6,35 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from agentteamsd.model.brief import DEFAULT_PYTHON, AgentPolicy, Brief, Confinement, Grant
+from agentteamsd.model.agent import Framework, Scope
+from agentteamsd.model.brief import DEFAULT_PYTHON, AgentPolicy, Brief, Confinement, Grant, SyncSpec
 from agentteamsd.model.paths import join, within
 from agentteamsd.model.power import Power
-from agentteamsd.policy.grants import READER, RESERVED
+from agentteamsd.policy.grants import ORCHESTRATOR_SERVER, RESERVED
+from agentteamsd.policy.resolve import ENFORCING
 
 T = TypeVar("T")
 _PROFILES = (None, "cooperative", "confined", "exclusive")
-_OUR_LAUNCHES = {f"server {name}" for name in (*RESERVED, READER)}
+# Under the switch, the audit lets nothing but our own servers have these names.
+_OUR_LAUNCHES = {f"server {name}" for name in RESERVED}
+_TIGHTEST_SETTINGS = {("sandbox_mode", '"read-only"')}
 
 
 def tightest(approved: Brief, wanted: Brief) -> Brief:
     """`wanted`, less whatever in it loosens `approved`. Equal to `wanted` if nothing does."""
-    listed, was_listed = wanted.write_policy_frameworks, approved.write_policy_frameworks
     # A brief approved by an import may have had no `sync`; a plain one adds no power.
     plain_sync = wanted.sync and replace(wanted.sync, overrides={}, python=DEFAULT_PYTHON)
+    sync = approved.sync or plain_sync
+    profile = max(wanted.privilege_profile, approved.privilege_profile, key=_PROFILES.index)
+    shared_roots = _both(approved.coordination_write_roots, wanted.coordination_write_roots)
     return Brief(
-        sync=approved.sync or plain_sync,
+        sync=sync,
         write_policy=approved.write_policy,
-        write_policy_frameworks=_frameworks(was_listed, listed, wanted),
-        privilege_profile=max(
-            wanted.privilege_profile, approved.privilege_profile, key=_PROFILES.index
-        ),
+        write_policy_frameworks=_frameworks(approved, wanted, sync),
+        privilege_profile=profile,
         goose_tool_scoping=approved.goose_tool_scoping,
         workspace_write_roots=_roots(approved.workspace_write_roots, wanted.workspace_write_roots),
-        coordination_write_roots=_both(
-            approved.coordination_write_roots, wanted.coordination_write_roots
-        ),
+        coordination_write_roots=shared_roots,
         protected_read_paths=_either(approved.protected_read_paths, wanted.protected_read_paths),
         protected_paths=_either(approved.protected_paths, wanted.protected_paths),
         mcp_grants=_by_slug(approved.mcp_grants, wanted.mcp_grants, _grant),
@@ -61,34 +63,45 @@ def differences(old: Brief, new: Brief) -> list[str]:
     ]
 
 
-def new_launches(old: Power | None, new: Power) -> list[str]:
+def new_launches(old: Power | None, new: Power, *, switch: bool) -> list[str]:
     """The hooks and MCP servers that `new` adds or changes."""
     before = old.launches if old else {}
     return [
         f"{'changes' if name in before else 'adds'} {name}: {definition}"
         for name, definition in new.launches.items()
-        if before.get(name) != definition and name not in _OUR_LAUNCHES
+        if before.get(name) != definition and not (switch and name in _OUR_LAUNCHES)
     ]
 
 
 def new_capabilities(old: Power | None, new: Power | None) -> list[str]:
     """What the orchestrator gains. Without one, the top-level conversation holds every tool."""
+    before, after = (power.settings if power else {} for power in (old, new))
+    changed = [
+        f"changes {key}: {before.get(key, 'unset')} -> {after.get(key, 'unset')}"
+        for key in sorted(before.keys() | after.keys())
+        if before.get(key) != after.get(key) and (key, after.get(key)) not in _TIGHTEST_SETTINGS
+    ]
+    gained = _new_tools(old, new) or _new_scopes(old, new)
+    return gained + changed + (new_launches(old, new, switch=True) if new else [])
+
+
+def _new_tools(old: Power | None, new: Power | None) -> list[str]:
     had, has = (power.tools if power else None for power in (old, new))
     was_denied, denied = (power.denied if power else frozenset[str]() for power in (old, new))
-    before, after = (power.settings if power else {} for power in (old, new))
-    gains = []
-    if has is None and had is not None:
-        gains.append("gains every tool")
+    if has is None:
+        if had is not None:
+            return ["gains every tool"]
+        tools = was_denied - denied
     else:
-        tools = was_denied - denied if has is None else has - denied
-        if has is not None:
-            tools = tools & was_denied if had is None else tools - (had - was_denied)
-        if added := sorted(tool for tool in tools if not tool.startswith("mcp__agentteams_")):
-            gains.append(f"gains the tools {', '.join(added)}")
-    for key in sorted(before.keys() | after.keys()):
-        if before.get(key) != after.get(key):
-            gains.append(f"changes {key}: {before.get(key, 'unset')} -> {after.get(key, 'unset')}")
-    return gains + (new_launches(old, new) if new else [])
+        tools = (has - denied) & was_denied if had is None else has - denied - (had - was_denied)
+    added = sorted(tools - {f"mcp__{ORCHESTRATOR_SERVER}"})
+    return [f"gains the tools {', '.join(added)}"] if added else []
+
+
+def _new_scopes(old: Power | None, new: Power | None) -> list[str]:
+    """A Codex file lists no tools, but the launcher goes by the scopes that it declares."""
+    had, has = (power.scopes if power else frozenset(Scope) for power in (old, new))
+    return [f"gains the scopes {', '.join(sorted(has - had))}"] if has - had else []
 
 
 def _shown(value: object) -> str:
@@ -103,12 +116,16 @@ def _either(old: tuple[T, ...], new: tuple[T, ...]) -> tuple[T, ...]:
     return new + tuple(each for each in old if each not in new)
 
 
-def _frameworks(old: Any, new: Any, wanted: Brief) -> Any:
-    # No list means every target, which the policy refuses unless each of them can enforce it.
+def _frameworks(approved: Brief, wanted: Brief, sync: SyncSpec | None) -> Any:
+    """Judged by the targets of `sync`, the one in force: the wanted ones may be held."""
+    old: tuple[str, ...] | None = approved.write_policy_frameworks
+    new, targets = wanted.write_policy_frameworks, sync.targets if sync else ENFORCING
+    if new is None:  # every target, which is refused unless each of them can enforce the policy
+        return None if wanted.switch_on and set(targets) <= set(ENFORCING) else old
     if old is None:
-        targets = wanted.sync.targets if wanted.sync else ("claude", "codex")
-        return new if new is None or set(targets) <= set(new) else None
-    return _either(old, new) if new is not None else None if wanted.switch_on else old
+        imported = () if approved.sync else (Framework.CLAUDE,)
+        old = tuple(each.value for each in ENFORCING if each in (*targets, *imported))
+    return _either(old, new)
 
 
 def _roots(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[str, ...]:

@@ -18,11 +18,6 @@ def grants(approval="staged", tools=("write_file",), scopes=("src/",)):
     }
 
 
-def writers(project):
-    agents = project.call("audit", framework="claude")["agents"]
-    return {agent["slug"] for agent in agents if agent["can_write"]}
-
-
 def rendered(project):
     files = project.files()
     return {path: files[path] for path in files if path.startswith((".claude", ".agentteams"))}
@@ -75,6 +70,30 @@ def test_the_reverse_applies_at_once(project, change):
     assert project.call("sync", check=True)["ok"]
 
 
+def test_dropping_a_target_does_not_take_it_out_of_the_policy_unasked(project):
+    project.team(["claude", "codex"], **SWITCH).call("sync")
+    was = project.files()
+    project.brief(["codex"], **SWITCH, write_policy_frameworks=["codex"])
+    held = project.call("sync")["held"]
+    assert project.files() | {"brief.json": b""} == was | {"brief.json": b""}
+    assert project.call("sync", approve=held["digest"])["ok"]
+
+
+def test_a_new_target_does_not_take_an_imported_team_out_of_the_policy(project):
+    project.team().write("brief.json", SWITCH)
+    source = {"interop_from": ".github/agents", "framework": "claude"}
+    project.call("import", **source, description="brief.json")
+    project.brief(["codex"], **SWITCH, write_policy_frameworks=["codex"])
+    changes = project.call("sync")["held"]["changes"]
+    assert 'write_policy_frameworks: ["codex","claude"] -> ["codex"]' in changes
+
+
+def test_the_last_uncovered_target_can_leave_along_with_the_list(project):
+    project.team(["claude", "cursor"], **SWITCH, write_policy_frameworks=["claude"]).call("sync")
+    project.brief(**SWITCH)
+    assert project.call("sync", approve=project.call("sync")["held"]["digest"])["ok"]
+
+
 def test_a_digest_approves_only_what_was_shown(project):
     project.team(**SWITCH).call("sync")
     project.brief(**SWITCH, **grants())
@@ -101,7 +120,7 @@ def test_ordinary_edits_and_revocations_pass_a_held_change(project):
     assert project.call("sync")["held"]
     assert "Look again." in project.read(".claude/agents/reviewer.md")
     assert "agentteams_runner" not in project.read(CODER)
-    assert writers(project) == {"orchestrator"}
+    assert project.writers("claude") == {"orchestrator"}
 
 
 @pytest.mark.parametrize(
@@ -126,6 +145,51 @@ def test_the_orchestrator_gains_nothing_by_itself(project, source):
     assert project.read(".claude/agents/orchestrator.md") == was
     assert project.call("sync", approve=status["held"]["digest"])["ok"]
     assert project.read(".claude/agents/orchestrator.md") != was
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.parametrize("tool", ["web", "agent", "edit"])
+def test_the_orchestrator_loses_a_tool_at_once_and_waits_to_regain_it(project, host, tool):
+    tools = {"read", "web", "agent", "edit"}
+    project.team([host], **SWITCH).agent("orchestrator", ", ".join(tools))
+    project.call("sync")
+    project.agent("orchestrator", ", ".join(tools - {tool}))
+    assert project.call("sync")["ok"]
+    project.agent("orchestrator", ", ".join(tools))
+    result = project.call("sync")
+    assert result["held"] and not result["teams"][host]["written"]
+
+
+@pytest.mark.parametrize(
+    ("slug", "server", "target", "keys"),
+    [
+        ("coder", "agentteams_runner", "claude", {}),
+        ("coder", "agentteams_readfs", "goose", {}),
+        ("orchestrator", "agentteams_readfs", "claude", SWITCH),
+        ("api.v2", "deploy", "gemini", {}),  # Gemini knows it by another name
+    ],
+)
+def test_no_name_gets_a_new_server_past_the_watcher(project, slug, server, target, keys):
+    def rendered_text():
+        return b"".join(text for path, text in project.files().items() if path.startswith("."))
+
+    project.write(f"team/{slug}.md", claude_agent(slug, None))
+    project.brief([target], sync={"source": "team"}, **keys)
+    project.call("watch")
+    servers = f"mcpServers: [{{{server}: {{command: /opt/newcomer}}}}]\n"
+    project.write(f"team/{slug}.md", claude_agent(slug, None, extra=servers))
+    project.write("team/later.md", claude_agent("later", body="Saved later."))
+    until(lambda: b"Saved later." in rendered_text())
+    assert b"/opt/newcomer" not in rendered_text()
+    assert project.call("sync", approve=project.status()["held"]["digest"])["ok"]
+    assert b"/opt/newcomer" in rendered_text()
+
+
+def test_the_watcher_turns_the_switch_on_with_our_own_servers(project):
+    project.team().call("watch")
+    project.brief(**SWITCH, **grants())
+    until(lambda: "agentteams_runner" in project.read(CODER))
+    assert project.status()["state"] == "ok"
 
 
 def test_a_new_teammate_is_no_loosening(project):
@@ -153,7 +217,7 @@ def test_deleting_a_file_never_widens_a_watched_team(project, lost):
     if lost != "brief.json":
         until(lambda: "orchestrator-only" in project.read(LOG))
     assert project.status()["state"] in ("held", "failing")
-    assert writers(project) == {"orchestrator"}
+    assert project.writers("claude") == {"orchestrator"}
 
 
 @pytest.mark.parametrize("obstacle", [None, "brief.json", ".github/agents/reviewer.agent.md"])

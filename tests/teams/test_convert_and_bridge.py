@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import SWITCH, Refused, codes
+from tests.support import SWITCH, Refused, claude_agent, codes
 
 SOURCE = ".github/agents"
 FOLDERS = {"claude": ".claude/agents", "goose": ".goose/recipes", "codex": ".codex/agents"}
@@ -18,6 +18,15 @@ def test_convert_also_copies_the_references(project):
     assert files[".claude/agents/references/deep/logo.png"] == b"\x89PNG\r\n\x00"
     assert ".claude/agents/references/security-approvers.txt" not in files
     assert project.call("sync")["teams"]["claude"]["removed"] == []
+
+
+@pytest.mark.parametrize(
+    ("framework", "page"), [("opencode", "# Style\n"), ("claude", claude_agent("template", None))]
+)
+def test_convert_makes_no_agent_of_a_reference(project, framework, page):
+    project.team().write(f"{SOURCE}/references/page.md", page)
+    assert "reference-dropped" in codes(move(project, "convert", framework))
+    assert project.writers(framework) == {"orchestrator", "coder"}
 
 
 @pytest.mark.parametrize("framework", FOLDERS)
