@@ -26,6 +26,7 @@ from agentteamsd.planning.build_log import BuildLog, read_build_log
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Mode, Plan, Target
 from agentteamsd.planning.render import Rendered, render_team
+from agentteamsd.planning.secrets import without_secret_instructions
 from agentteamsd.planning.source import Team, read_team
 from agentteamsd.planning.target import check_folders, plan_target
 from agentteamsd.policy.brief import read_brief
@@ -110,6 +111,7 @@ class SyncPlanner:
             raise Refusal(Reason.BAD_BRIEF, error("outside-project", sync.source, message, fix))
         tree, memo = self.tree, self.memo
         team = read_team(tree, memo, sync.source, sync.framework, instructions=sync.instructions)
+        team = without_secret_instructions(team, tree, brief)
         return [
             _Draft(each, team, render_team(team, each, memo, purpose), self._log(each.framework))
             for each in targets

@@ -24,6 +24,7 @@ from agentteamsd.planning.inspection import inspect
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Mode, Plan, Target
 from agentteamsd.planning.render import Rendered, render_team, side_file
+from agentteamsd.planning.secrets import link_to_secret
 from agentteamsd.planning.source import Team
 from agentteamsd.planning.target import check_folders, plan_target
 from agentteamsd.policy import control_plane
@@ -134,6 +135,8 @@ class TransferPlanner:
         if file.problem:
             message = f"This {file.problem}, so it is not copied."
             return error("unreadable", path, message, "Make it a plain file.")
+        if secret := link_to_secret(self.tree, path, target.brief):
+            return secret
         power = inspect(target, f"{target.folder}/{relative}", file).power
         if power and not power.unloadable:
             message = f"{target.host.title} would load this as an agent, so it is not copied."

@@ -1,10 +1,11 @@
-"""Which project-relative paths the runner may write, judged by their spelling alone."""
+"""Which project-relative paths agents may write or read, judged by their spelling alone."""
 
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from unicodedata import normalize
 
 from agentteamsd.model.brief import Brief
+from agentteamsd.pinned.readfs import is_secret
 
 # What hosts, git and we ourselves take orders from. A host that starts in a subfolder reads that
 # folder's copies, so these count at any depth.
@@ -83,6 +84,11 @@ def in_scope(path: str, scope: str) -> bool:
 def _segment_matches(name: str, pattern: str) -> bool:
     hidden = name.startswith(".") and not pattern.startswith(".")
     return name == pattern or (not hidden and fnmatchcase(name, pattern))
+
+
+def is_hidden(path: str, brief: Brief) -> bool:
+    """Whether `path` may hold secrets, so that we show it to no agent."""
+    return is_secret(path) or any(glob_matches(path, glob) for glob in brief.protected_read_paths)
 
 
 def protection(path: str, brief: Brief, brief_path: str) -> str | None:

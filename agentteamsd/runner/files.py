@@ -10,10 +10,10 @@ from hashlib import sha256
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.limits import KIB
 from agentteamsd.model.value import Value
-from agentteamsd.pinned.readfs import is_secret
 from agentteamsd.policy.runner_paths import (
     glob_matches,
     is_control_plane,
+    is_hidden,
     protection,
     segments,
     spelling_problem,
@@ -143,11 +143,9 @@ class Files:
     def _is_hidden(self, path: str) -> bool:
         absolute = f"{self.root}/{path}"
         return (
-            is_secret(path)
+            is_hidden(path, self.brief)
             or within(absolute, self.home)
             or any(glob_matches(absolute, hidden) for hidden in self.hidden)
-            # Again from the root, whose own name could read as a pattern.
-            or any(glob_matches(path, glob) for glob in self.brief.protected_read_paths)
         )
 
     def _open(self, real: str, flags: int) -> int:

@@ -12,6 +12,7 @@ from agentteamsd.model.results import InitResult, TeamResult
 from agentteamsd.planning.approval import Approval
 from agentteamsd.planning.init import plan_init
 from agentteamsd.planning.plan import Mode, Plan
+from agentteamsd.planning.secrets import without_secret_instructions
 from agentteamsd.planning.source import Team, assemble, read_file, read_team
 from agentteamsd.planning.transfer import TransferPlanner, target_for
 from agentteamsd.service.project import Project
@@ -103,13 +104,15 @@ def _planner(
 def _team(
     project: Project, planner: TransferPlanner, source: str, framework: Framework | None
 ) -> Team:
-    folder, sync = project.relative(source), planner.target.brief.sync
+    folder, brief = project.relative(source), planner.target.brief
+    sync = brief.sync
     if folder.endswith(HOSTS[Framework.CAI].suffix) and (document := planner.tree.file(folder)):
         return _inline_team(document, folder)
     if sync and sync.source == folder:
         framework = framework or sync.framework
     instructions = sync.instructions if sync else True
-    return read_team(planner.tree, project.memo, folder, framework, instructions=instructions)
+    team = read_team(planner.tree, project.memo, folder, framework, instructions=instructions)
+    return without_secret_instructions(team, planner.tree, brief)
 
 
 def _inline_team(document: File, path: str = _INLINE) -> Team:

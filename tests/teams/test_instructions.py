@@ -84,3 +84,16 @@ def test_a_host_that_reads_the_original_gets_no_copy(project):
     project.call("sync")
     assert project.read("CLAUDE.md") == "Use tabs.\n"
     assert project.read("AGENTS.md") == block("Use tabs.")
+
+
+@pytest.mark.parametrize("method", ["sync", "convert"])
+@pytest.mark.parametrize("secret", [".env", "vault/notes.md"])
+def test_a_link_gets_no_secret_copied(project, method, secret):
+    project.team(["claude", "cai"], protected_read_paths=["vault"]).write(secret, "hunter2\n")
+    (project / ".github/agents/references").mkdir()
+    for link in (".github/copilot-instructions.md", ".github/agents/references/notes.txt"):
+        (project / link).symlink_to(project / secret)
+    params = {"convert_from": ".github/agents", "framework": "claude"} if method != "sync" else {}
+    assert "secret-link" in codes(project.call(method, description="brief.json", **params))
+    holders = {path for path, content in project.files().items() if b"hunter2" in content}
+    assert {path for path in holders if not (project / path).is_symlink()} == {secret}
