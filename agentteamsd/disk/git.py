@@ -19,11 +19,23 @@ def operation_in_progress(root: Path) -> str | None:
     return next(found, None) if folder else None
 
 
+def index_stamp(root: Path) -> tuple[int, int] | None:
+    """Differs once git has changed the work tree, however quickly it came and went."""
+    folder = _git_folder(root)
+    try:
+        status = os.stat(f"{folder}/index") if folder else None
+    except OSError:
+        return None
+    return status and (status.st_ino, status.st_ctime_ns)
+
+
 def _git_folder(root: Path) -> Path | None:
-    for folder in (root, *root.parents):
-        entry = folder / ".git"
-        if os.path.isdir(entry):
-            return entry
-        if os.path.isfile(entry):  # a worktree or submodule
-            return folder / os.fsdecode(entry.read_bytes()).removeprefix("gitdir:").strip()
-    return None
+    folder = str(root)
+    while not os.path.exists(f"{folder}/.git"):
+        if not folder:
+            return None
+        folder = folder.rpartition("/")[0]
+    entry = Path(f"{folder}/.git")
+    if entry.is_file():  # a worktree or submodule
+        return entry.parent / os.fsdecode(entry.read_bytes()).removeprefix("gitdir:").strip()
+    return entry

@@ -72,6 +72,7 @@ class Snapshot:
         self.resolved: dict[str, str | None] = {}
         self.just_emptied: set[str] = set()
         self._cache = cache
+        self._read_here: dict[str, Signature] = {}
         self._earlier = dict(earlier or {})
         self._changed = changed
 
@@ -120,7 +121,7 @@ class Snapshot:
 
     def _entry(self, path: str, status: os.stat_result, bounds: str) -> File:
         signature, known = _signature(status), self._cache.files.get(path)
-        if known and known[0] == signature:
+        if known and signature in (known[0], self._read_here.get(path)):
             return known[1]
         absolute = f"{self.root}/{path}"
         if stat.S_ISLNK(status.st_mode):
@@ -133,6 +134,7 @@ class Snapshot:
             settled = False
         if known and known[1] == file:
             file = known[1]
+        self._read_here[path] = signature
         self._cache.files[path] = (signature if settled else None, file)
         return file
 

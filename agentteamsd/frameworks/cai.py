@@ -143,9 +143,8 @@ def _read_tools(held: _Capabilities, disallowed: Any) -> Tools | None:
         finer = declared.abilities_for(held.abilities)
         abilities &= finer | (EVERYTHING - declared.abilities_for(scopes_of(finer)))
     unknown = tuple(scope for scope in scopes if not declared.abilities_for([scope]))
-    return Tools(
-        abilities, held.mcp_tools, None, held.unmapped_tools + unknown, held.prompted_tools
-    )
+    unmapped = held.unmapped_tools + unknown
+    return Tools(abilities, held.mcp_tools, unmapped=unmapped, prompted=held.prompted_tools)
 
 
 def render(agent: Agent, context: Context) -> Rendering:

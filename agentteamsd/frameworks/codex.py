@@ -112,7 +112,7 @@ def render(agent: Agent, context: Context) -> Rendering:
     fields: dict[str, Any] = {"name": target.name(), "description": target.description()}
     fields |= target.accepted(_KEYS)
     if agent.tools is not None:
-        target.spelled()
+        target.drop_unmapped()
         if declared.is_read_only(target, agent.tools):
             fields["sandbox_mode"] = "read-only"
         elif not target.own:

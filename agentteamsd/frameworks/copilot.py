@@ -231,9 +231,8 @@ def power(path: str, text: str) -> Power | None:
     tally.capability_keys()
     tally.record(("agents", "github"))
     unloadable = unloadable or missing(values, "description")
-    return tally.power(
-        text_in(values.get("name")) or stem, None if "*" in names else names, unloadable
-    )
+    name = text_in(values.get("name")) or stem
+    return tally.power(name, None if "*" in names else names, unloadable)
 
 
 def _host(framework: Framework, builtins: dict[str, frozenset[Scope]]) -> Host:

@@ -43,7 +43,7 @@ def render(agent: Agent, context: Context) -> Rendering:
     if agent.tools is not None:
         fields["readonly"] = declared.is_read_only(target, agent.tools)
         if not target.own:
-            target.spelled()
+            target.drop_unmapped()
             target.drop_mcp_tools(target.mcp_tools())
             target.unenforced("tools", "Cursor has no tool list: only `readonly` limits an agent.")
     target.drop_servers()

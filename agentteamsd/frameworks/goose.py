@@ -39,7 +39,7 @@ _KEYS = _INERT_KEYS | {
     *TEXT_KEYS,
     *("title", "description", "extensions", "sub_recipes", "parameters", "retry"),
 }
-_READER = "agentteams_readfs"
+READER = "agentteams_readfs"
 _NO_TOOLS = "__none__"  # an empty `available_tools` means all of them
 _USUAL_TIMEOUT = 300
 _OPENING_PROMPT = "Follow your instructions. If they name no task, ask for one.\n"
@@ -55,7 +55,7 @@ _EXTENSIONS: Mapping[str, Mapping[str, Tool]] = {
     "summon": {**whole("delegate", Scope.AGENT), **tools("load", None)},
     "todo": whole("todo_write", Scope.TODO),
     "analyze": tools("analyze", Scope.SEARCH),
-    _READER: {
+    READER: {
         **whole("read_file stat", Scope.READ),
         **tools("list_dir find", Scope.SEARCH, Ability.GLOB),
         **tools("grep", Scope.SEARCH, Ability.GREP),
@@ -126,7 +126,7 @@ def read(path: str, text: str) -> Reading:
     servers = tuple(
         _read_server(each)
         for each in mappings_in(values.get("extensions"))
-        if _is_server(each) and each.get("name") != _READER
+        if _is_server(each) and each.get("name") != READER
     )
     return source.agent(
         Framework.GOOSE,
@@ -154,7 +154,7 @@ def _read_tools(values: dict[str, Any], text: str, servers: tuple[McpServer, ...
     unmapped = []
     for extension in mappings_in(values["extensions"]):
         name, available = text_in(extension.get("name")), _available(extension)
-        if _is_server(extension) and name != _READER:
+        if _is_server(extension) and name != READER:
             continue
         if name not in _EXTENSIONS:
             unmapped.append(name)
@@ -223,11 +223,15 @@ def _render_text(target: Target, native: dict[str, Any]) -> dict[str, str]:
 
 def _render_extensions(target: Target) -> list[dict[str, Any]] | None:
     agent, context = target.agent, target.context
-    servers = [_extension(server) for server in target.servers(sse=False)]
+    servers = []
+    for server in target.servers(sse=False):
+        if server.name == READER:  # it could pass for ours, which needs no approval
+            target.drop_server(server, "that name is reserved for the read server")
+        else:
+            servers.append(_extension(server))
     if agent.tools is None and not servers:
         return None
-    if not target.own:
-        target.spelled()
+    target.drop_unmapped()
     target.drop_outside_mcp_tools()
     abilities = agent.tools.abilities if agent.tools else EVERYTHING
     offered = {*_DEVELOPER_TOOLS, Ability.DELEGATE, Ability.TODO}
@@ -246,9 +250,8 @@ def _render_extensions(target: Target) -> list[dict[str, Any]] | None:
         if allowed := spell(abilities, _DEVELOPER_TOOLS):
             extensions.append({"type": "builtin", "name": "developer", "available_tools": allowed})
             # Goose adds `analyze`, which reads files, wherever `developer` is.
-            extensions.append(
-                {"type": "platform", "name": "analyze", "available_tools": [_NO_TOOLS]}
-            )
+            switched_off = {"type": "platform", "name": "analyze", "available_tools": [_NO_TOOLS]}
+            extensions.append(switched_off)
     for name, ability in (("summon", Ability.DELEGATE), ("todo", Ability.TODO)):
         if ability in abilities:
             extensions.append({"type": "platform", "name": name})
@@ -314,7 +317,7 @@ def _is_pinned_reader(extension: dict[str, Any]) -> bool:
     """Its name proves nothing: it must start our script, or the one that agentteams installs."""
     starts = (pinned.arguments(pinned.READER), ("-I", "-S", pinned.READER))
     return (
-        extension.get("name") == _READER
+        extension.get("name") == READER
         and extension.keys() <= {"type", "name", "cmd", "args", "timeout", "available_tools"}
         and posixpath.basename(text_in(extension.get("cmd"))).startswith("python")
         and any(extension.get("args") == [*start, "--root", "."] for start in starts)

@@ -140,14 +140,13 @@ def _read_tools(source: Source) -> tuple[Tools | None, tuple[str, ...] | None]:
         also = _actions(meant, name).values()
         every = [*actions.values(), *also]
         allowed = [argument for argument, action in actions.items() if _is_open(action)]
+        are_names = allowed and "*" not in "".join(allowed)
         # Asking before all but a few commands is a limit too, not just a prompt.
         is_limited = len(set(map(str, actions.values()))) > 1 or len(set(map(str, also))) > 1
         if all(map(_is_open, every)) and not is_limited:
             abilities |= tool.abilities
             prompted += [name] * ("ask" in every)
-        elif (
-            name == "task" and allowed and all(map(_is_open, also)) and "*" not in "".join(allowed)
-        ):
+        elif name == "task" and are_names and all(map(_is_open, also)):
             abilities.add(Ability.DELEGATE)
             delegates = slugs_of(allowed)
         elif allowed and any(map(_is_open, also)):
@@ -161,7 +160,7 @@ def _read_tools(source: Source) -> tuple[Tools | None, tuple[str, ...] | None]:
 def render(agent: Agent, context: Context) -> Rendering:
     target = Target(agent, context, _TITLE, own=agent.framework is Framework.OPENCODE)
     fields: dict[str, Any] = {"description": target.description()}
-    target.name()  # the file's stem
+    target.drop_display_name()
     if not target.own:
         fields["mode"] = "all" if agent.is_named(ORCHESTRATOR) else "subagent"
     fields |= target.native()

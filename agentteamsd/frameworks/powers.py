@@ -18,7 +18,7 @@ _KEY_CAUSES = {
     "allowed-tools": "it sets `allowed-tools`, which is no limit on an agent",
     "capabilities": "it sets `capabilities`",
 }
-_SAFE_MODES = ("default", "plan")
+SAFE_PERMISSION_MODES = ("default", "plan")
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str).encode
 
 
@@ -73,7 +73,7 @@ class Tally:
                 self.route(key, cause)
         if "hooks" in self.values:
             self.definitions["hooks"] = [self.values["hooks"]]
-        if self.values.get("permissionMode", "default") not in _SAFE_MODES:
+        if self.values.get("permissionMode", "default") not in SAFE_PERMISSION_MODES:
             self.route("permissionMode", "its `permissionMode` relaxes the host's checks")
         self.record(("permissionMode", *(key for key in _KEY_CAUSES if key != "hooks")))
 

@@ -11,6 +11,7 @@ from agentteamsd.frameworks.servers import read_server
 from agentteamsd.frameworks.shapes import mapping_in
 from agentteamsd.frameworks.yaml_load import Document, Malformed, Repeat
 from agentteamsd.model.agent import Agent, Framework, McpServer, Tools
+from agentteamsd.model.document import depth_of
 from agentteamsd.model.finding import Edit, Finding, Severity, error, notice, warning
 from agentteamsd.model.limits import NESTING_DEPTH
 
@@ -200,13 +201,8 @@ def too_deep() -> Malformed:
 
 def check_depth(value: Any) -> None:
     """For the formats whose parsers have no limit of their own."""
-    level = [value]
-    for _ in range(NESTING_DEPTH + 1):
-        groups = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for group in groups for item in group if isinstance(item, dict | list)]
-        if not level:
-            return
-    raise too_deep()
+    if depth_of(value) > NESTING_DEPTH:
+        raise too_deep()
 
 
 def _meant(key: str) -> str:

@@ -47,12 +47,14 @@ class Target:
         return Rendering(text, tuple(self.findings))
 
     def name(self) -> str:
-        """For a host that has no place for a display name."""
+        self.drop_display_name()
+        return self.agent.slug
+
+    def drop_display_name(self) -> None:
         if self.agent.title and slug_of(self.agent.title) != self.agent.slug:
             message = f"The display name is left out: {self.host} knows the agent by its slug."
-            fix = "To keep the name, rename the file after it."
+            fix = "Nothing to do, unless a body calls the agent by that name."
             self.report("name-dropped", "name", message, fix, self.agent.title, Severity.NOTICE)
-        return self.agent.slug
 
     def description(self) -> str:
         """Never blank, because the hosts skip such an agent. The reader has said so."""
@@ -98,17 +100,21 @@ class Target:
         tools = self.agent.tools
         if tools and self.own and tools.spelled is not None:
             return list(tools.spelled)
-        if tools and not self.own:
+        self.drop_unmapped()
+        return None
+
+    def drop_unmapped(self) -> None:
+        """Reports what only the source's own host can be given."""
+        if (tools := self.agent.tools) and not self.own:
             self.drop_tools(tools.unmapped)
             message = f"The rule to ask first is left out: the settings of {self.host} decide."
             for name in tools.prompted:
                 self.report("prompt-dropped", "tools", message, subject=name)
-        return None
 
     def drop_tools(self, names: Iterable[str]) -> None:
         message = f"A tool is left out: {self.host} has none that does the same and no more."
         for name in names:
-            self.report("tool-dropped", "tools", message, subject=name)
+            self.report("tool-dropped", "tools", message, "Check that it can do without.", name)
 
     def drop_abilities(self, offered: Collection[Ability]) -> None:
         held = self.agent.tools.abilities if self.agent.tools else frozenset()

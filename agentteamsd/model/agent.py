@@ -43,7 +43,7 @@ class Ability(StrEnum):
     SHELL = "shell"
     FETCH = "fetch"
     WEB_SEARCH = "web-search"
-    DELEGATE = "delegate"
+    DELEGATE = "agent"
     TODO = "todo"
 
 

@@ -147,6 +147,10 @@ class Brief(Value, frozen=True, omit_defaults=True):
         return bool(self.mcp_grants or self.agent_policies)
 
     @property
+    def targets(self) -> tuple[Framework, ...]:
+        return self.sync.targets if self.sync else ()
+
+    @property
     def python(self) -> str:
         return self.sync.python if self.sync else DEFAULT_PYTHON
 

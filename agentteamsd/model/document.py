@@ -82,7 +82,7 @@ def json_object(path: str, text: str) -> dict[str, Any]:
         raise too_deep from None
     if not isinstance(document, dict):
         raise refusal("This is not a JSON object.", "Put its keys between { and }.", 1)
-    if _depth(document) > limits.NESTING_DEPTH:
+    if depth_of(document) > limits.NESTING_DEPTH:
         raise too_deep
     return document
 
@@ -92,7 +92,7 @@ def line_of(text: str, key: str) -> int | None:
     return text.count("\n", 0, found.start()) + 1 if found else None
 
 
-def _depth(document: object) -> int:
+def depth_of(document: object) -> int:
     depth, level = 0, [document]
     while level := [
         child

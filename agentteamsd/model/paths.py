@@ -1,4 +1,4 @@
-"""Project-relative POSIX paths."""
+"""POSIX paths, which are project-relative unless a function says otherwise."""
 
 import posixpath
 
@@ -9,6 +9,11 @@ REFERENCES = "references"
 def within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it."""
     return folder in (".", path) or path.startswith(folder + "/")
+
+
+def is_below(path: str, folder: str) -> bool:
+    """As `within`, for normalised absolute paths."""
+    return within(path, folder.rstrip("/"))
 
 
 def overlap(one: str, other: str) -> bool:

@@ -5,8 +5,8 @@ Installed by agentteams and checked against its hash at every start: an edited c
 
 from __future__ import annotations
 
+import json
 import sys
-from _json import make_scanner
 
 READ_AND_SEARCH = {"Read", "Grep", "Glob", "ToolSearch"}
 TODO = {"TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TodoWrite"}
@@ -14,18 +14,9 @@ RUNNER = "mcp__agentteams_runner"
 BLOCK = 2  # the host lets a call through on any other exit status
 
 
-class Decoding:
-    """What the scanner behind `json` needs. Importing `json` itself would slow every tool call."""
-
-    strict = True
-    object_hook = object_pairs_hook = None
-    parse_float = parse_int = parse_constant = float
-
-
 def objection(event: bytes) -> str | None:
     try:
-        scan = make_scanner(Decoding)  # type: ignore[arg-type]
-        call, _ = scan(event.decode(errors="replace").lstrip(), 0)
+        call = json.loads(event.decode(errors="replace"))
         tool = call["tool_name"]
         server = tool.rpartition("__")[0]
     except Exception:

@@ -25,6 +25,8 @@ ANSWER_BYTES = 256 * 1024
 COMPLAINT_BYTES = 2000
 # Ends a process group when its input closes, which it does even if this process is killed.
 REAPER = ("/bin/sh", "-c", 'read _; kill -s KILL -- "-$0"')
+# An agent starts on a first line of input, which is sent only once its reaper is there.
+ON_CUE = ("/bin/sh", "-c", 'read -r _ && exec "$@"', "sh")
 
 
 class Failure(Exception):
@@ -143,17 +145,15 @@ class Call:
         import subprocess
         from tempfile import TemporaryFile
 
-        with self.seats, TemporaryFile() as task, TemporaryFile() as out, TemporaryFile() as log:
+        with self.seats, TemporaryFile() as out, TemporaryFile() as log:
             if self.cancelled:
                 return ""
-            task.write(errand["stdin"].encode())
-            task.seek(0)
             try:
                 child = subprocess.Popen(
-                    errand["argv"],
+                    [*ON_CUE, *errand["argv"]],
                     cwd="/",  # a version manager picks the program by the files around it
                     env={**os.environ, **errand["env"]},
-                    stdin=task,
+                    stdin=subprocess.PIPE,
                     stdout=out,
                     stderr=log,
                     start_new_session=True,
@@ -162,14 +162,14 @@ class Call:
                 raise Failure(f"The agent could not be started: {error}.") from None
 
             def await_child() -> None:
-                child.wait()
+                child.communicate(f"\n{errand['stdin']}".encode())
                 self.over.set()
 
-            threading.Thread(target=await_child, daemon=True).start()
             quiet, reaper = subprocess.DEVNULL, [*REAPER, str(child.pid)]
             with subprocess.Popen(
                 reaper, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
             ):
+                threading.Thread(target=await_child, daemon=True).start()
                 in_time = self.over.wait(errand["timeout"])
             status = child.wait()
             if not in_time:

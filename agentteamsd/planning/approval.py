@@ -34,7 +34,7 @@ def without_framework(approval: Approval, framework: Framework) -> Approval:
         rest = tuple(target for target in sync.targets if target is not framework)
         brief = replace(brief, sync=replace(sync, targets=rest))
     if brief.covers(framework):
-        listed = brief.write_policy_frameworks or (brief.sync.targets if brief.sync else ())
+        listed = brief.write_policy_frameworks or brief.targets
         covered = tuple(name for name in listed if name != framework)
         brief = replace(brief, write_policy_frameworks=covered) if covered else Brief(brief.sync)
     powers = {each: power for each, power in approval.powers.items() if each is not framework}

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from agentteamsd.frameworks.detect import detect
+from agentteamsd.frameworks.names import slug_of, stem_of
 from agentteamsd.frameworks.table import HOSTS
+from agentteamsd.frameworks.vocabulary import WRITING_SCOPES
 from agentteamsd.model.agent import ORCHESTRATOR, Framework, Scope
 from agentteamsd.model.brief import SWITCH, Brief
 from agentteamsd.model.files import Tree
@@ -20,12 +22,17 @@ from agentteamsd.planning.inspection import breaches, duplicate_name, inspect_al
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.plan import Target
 from agentteamsd.planning.wiring_check import Surroundings, wiring_problems
-from agentteamsd.policy.brief import read_brief
+from agentteamsd.policy.brief import brief_file, read_brief
+from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS
 from agentteamsd.policy.codex_wiring import LAUNCHER_ONLY, launcher_only
 from agentteamsd.policy.resolve import ENFORCING, goose_cannot_enforce
 from agentteamsd.policy.rules import direct_routes, is_writer, own_server
 
-_WRITING = frozenset({Scope.EDIT, Scope.EXECUTE, Scope.AGENT})
+
+def _slug(target: Target, path: str, power: Power) -> str:
+    if target.host.folder == HOSTS[Framework.COPILOT_VSCODE].folder:  # its `name` is for display
+        return slug_of(stem_of(path, ".agent.md", ".chatmode.md", ".md"))
+    return power.name.lower()
 
 
 def audited(target: Target, path: str, power: Power) -> AuditedAgent:
@@ -42,7 +49,7 @@ def audited(target: Target, path: str, power: Power) -> AuditedAgent:
     if target.switch and target.framework is Framework.CODEX:
         note = LAUNCHER_ONLY
     return AuditedAgent(
-        slug=power.name.lower(),
+        slug=_slug(target, path, power),
         framework=target.framework,
         path=path,
         scopes=[scope for scope in Scope if scope in power.scopes],
@@ -74,16 +81,14 @@ class Auditor:
         for target in targets:
             self._audit_team(target)
         if not self.agents:
-            message, fix = (
-                "No host's agents were found.",
-                "Name their folder, or run `agentteams sync`.",
-            )
+            message = "No host's agents were found."
+            fix = "Name their folder, or run `agentteams sync`."
             self.findings.append(notice("no-agents", folder or ".", message, fix))
         return AuditResult(not errors_in(self.findings), self.agents, self.builtins, self.findings)
 
     def _brief(self) -> Brief:
-        file = self.tree.file(BRIEF)
         try:
+            file = brief_file(self.tree)
             return read_brief(BRIEF, file) if file else Brief()
         except Refusal as refusal:
             self.findings += refusal.findings
@@ -94,7 +99,7 @@ class Auditor:
     ) -> Iterator[tuple[str, Framework]]:
         """The hosts' folders below `base` or, if it has none, `base` itself as a team."""
         # Where two frameworks share a folder, the one that was asked for names it.
-        asked = [only] if only else [*(brief.sync.targets if brief.sync else ()), *HOSTS]
+        asked = [only] if only else [*brief.targets, *HOSTS]
         usual: dict[str, Framework] = {}
         for framework in asked:
             if framework is not Framework.CAI:
@@ -123,11 +128,13 @@ class Auditor:
         if log.switch:
             logged = log.record.policy or Brief(privilege_profile="confined")
             policies.append((replace(logged, write_policy=SWITCH), BRIEF))
-        off = replace(brief, write_policy="default"), BRIEF
-        return Target(host, folder, *next((p for p in policies if p[0].covers(framework)), off))
+        for policy, path in policies:
+            if policy.covers(framework):
+                return Target(host, folder, policy, path)
+        return Target(host, folder, replace(brief, write_policy="default"), BRIEF)
 
     def _check_coverage(self, targets: list[Target], brief: Brief, only: Framework | None) -> None:
-        synced = brief.sync.targets if brief.sync else ()
+        synced = brief.targets
         goose = [target for target in targets if target.framework is Framework.GOOSE]
         in_play = goose or only is Framework.GOOSE or (not only and Framework.GOOSE in synced)
         if any(target.switch for target in goose) or (in_play and brief.covers(Framework.GOOSE)):
@@ -136,10 +143,8 @@ class Auditor:
         for framework in [only] if only else synced or [Framework.CLAUDE]:
             if brief.covers(framework) and framework not in present:
                 message = "The brief turns the write policy on, but this team is not rendered yet."
-                folder = HOSTS[framework].folder
-                self.findings.append(
-                    error("wiring-missing", folder, message, "Run `agentteams sync`.")
-                )
+                folder, fix = HOSTS[framework].folder, "Run `agentteams sync`."
+                self.findings.append(error("wiring-missing", folder, message, fix))
         if not (brief.switch_on or any(target.switch for target in targets)):
             message = "No team here is under the write policy, so it has no wiring to check."
             fix = "Turn it on with `agentteams init --write-policy`."
@@ -148,17 +153,18 @@ class Auditor:
     def _audit_team(self, target: Target) -> None:
         files = self.tree.folder(target.folder) or {}
         rows: dict[str, AuditedAgent] = {}
+        names: dict[str, str] = {}
         for path, seen in inspect_all(target, files, self.memo, "all").items():
             if target.switch:
                 self.findings += breaches(target, path, files[path], seen)
             else:
                 self.findings += seen.unreadable
             if seen.power:
-                rows[path] = audited(target, path, seen.power)
+                rows[path], names[path] = audited(target, path, seen.power), seen.power.name
             if seen.power and seen.power.unloadable:
                 message = f"{target.host.title} does not load this file: {seen.power.unloadable}."
                 self.findings.append(warning("not-loaded", path, message, "Correct its header."))
-        for group in namesakes((path, row.slug) for path, row in rows.items()):
+        for group in namesakes(names.items()):
             self.findings.append(duplicate_name(group))
             for path in group:  # either file can replace the other, so neither one's limits hold
                 note = rows[path].note or "another file has the same name"
@@ -177,10 +183,17 @@ class Auditor:
         if target.usual and (wired or sandboxed):
             led = ORCHESTRATOR in slugs
             problems = wiring_problems(self.tree, target, self.surroundings(), orchestrator=led)
-            gated = claude and wired and not errors_in(problems)
+            at_fault = {finding.path for finding in errors_in(problems)}
+            # As in a fresh clone, since git ignores that file.
+            root_only = at_fault == {LOCAL_SETTINGS} and not self.tree.file(LOCAL_SETTINGS)
+            gated = claude and wired and (root_only or not at_fault)
             if self.check_wiring:
                 self.findings += problems
-            elif errors_in(problems):
+            elif root_only:
+                message = "Here the write policy holds only in a session that starts at the root."
+                fix = "Run `agentteams sync`, which writes this file for this machine."
+                self.findings.append(notice("wiring-subfolder", LOCAL_SETTINGS, message, fix))
+            elif at_fault:
                 message = "The host's settings do not hold the write policy."
                 fix = "Run `agentteams audit --check-wiring` for the details."
                 self.findings.append(warning("wiring", target.folder, message, fix))
@@ -191,7 +204,7 @@ class Auditor:
                 framework=target.framework,
                 path=None,
                 scopes=[scope for scope in Scope if scope in scopes],
-                can_write=bool(scopes & _WRITING) and not gated,
+                can_write=bool(scopes & WRITING_SCOPES) and not gated,
                 enforced=gated,
                 note=note,
             )

@@ -6,7 +6,7 @@ import msgspec
 
 from agentteamsd.model import limits
 from agentteamsd.model.brief import SWITCH, Brief
-from agentteamsd.model.document import text_of
+from agentteamsd.model.document import merged_text_of
 from agentteamsd.model.files import File, Tree
 from agentteamsd.model.finding import Finding, Reason, Refusal, error
 from agentteamsd.model.value import Value
@@ -76,7 +76,7 @@ def _parsed(path: str, file: File) -> BuildLog:
     try:
         if file.link:
             raise ValueError("it is a symlink")
-        text = text_of(path, file, limits.FILE_BYTES)
+        text = merged_text_of(path, file, limits.FILE_BYTES)
         keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
         ours, policy = keys.pop(KEY, None), keys.pop("write_policy", b"null")
         if ours and (version := msgspec.json.decode(ours, type=_Versioned).version) > VERSION:
@@ -90,7 +90,8 @@ def _parsed(path: str, file: File) -> BuildLog:
         finding = error("build-log-version", path, message, "Upgrade agentteamsd.")
         raise Refusal(Reason.BAD_INPUT, finding) from None
     except (Refusal, ValueError, RecursionError) as problem:
-        message = f"This build-log cannot be read ({problem}), so the write policy reads as on."
+        cause = str(problem).rstrip(".")
+        message = f"This build-log cannot be read ({cause}), so the write policy reads as on."
         fix = "Restore it from git, or rebuild it with `agentteams sync --overwrite`."
         return BuildLog(path, file, True, damage=error("build-log-damaged", path, message, fix))
     return BuildLog(path, file, switch, record, others)

@@ -12,9 +12,9 @@ from agentteamsd.model.paths import within
 from agentteamsd.planning.build_log import VERSION, BuildLog, Record, read_build_log
 from agentteamsd.planning.fences import INSTRUCTIONS
 from agentteamsd.planning.memo import Memo
-from agentteamsd.planning.plan import Mode, Plan, Target
+from agentteamsd.planning.plan import Mode, Plan, usual_target
 from agentteamsd.planning.settings import parse_settings
-from agentteamsd.planning.shared import SharedPlanner, instructions_path
+from agentteamsd.planning.shared import SharedPlanner, has_local_entries, instructions_path
 from agentteamsd.planning.target import check_folders
 from agentteamsd.policy.wiring import Machine
 
@@ -31,7 +31,8 @@ def plan_eject(
     for folder, host in leaving.items():
         if damage := logs[folder].damage:
             raise Refusal(Reason.BAD_INPUT, damage)
-        if logs[folder].record != Record(VERSION):
+        left_behind = host.framework is Framework.CLAUDE and has_local_entries(tree)
+        if left_behind or logs[folder].record != Record(VERSION):
             plan = _removal(tree, host, logs[folder], in_use, machine)
             whole.changes += _restoring(tree, plan, originals)
             whole.skipped += plan.skipped
@@ -41,10 +42,8 @@ def plan_eject(
 
 
 def _removal(tree: Tree, host: Host, log: BuildLog, in_use: set[str], machine: Machine) -> Plan:
-    target, plan = (
-        Target(host, host.folder, Brief(goose_tool_scoping="legacy"), None),
-        Plan(host.folder),
-    )
+    needs_nothing = Brief(goose_tool_scoping="legacy")  # not even Goose's read server
+    target, plan = usual_target(host.framework, needs_nothing, None), Plan(host.folder)
     check_folders(tree, None, [target], host.folder)
     disk = tree.folder(host.folder) or {}
     for relative, written in log.record.files.items():
@@ -58,7 +57,8 @@ def _removal(tree: Tree, host: Host, log: BuildLog, in_use: set[str], machine: M
     plan.changes = [change for change in plan.changes if change.path not in in_use]
     if (entry := instructions_path(target)) in log.record.shared and entry not in in_use:
         shared.block(entry, INSTRUCTIONS, None)
-    plan.changes.append(Change(log.path, log.file, log.rewritten(Record(VERSION), switch=False)))
+    if (emptied := log.rewritten(Record(VERSION), switch=False)) != log.file:
+        plan.changes.append(Change(log.path, log.file, emptied))
     # What was edited by hand is the user's now. Keeping it is the job, not a failure.
     plan.skipped, plan.conflicts, plan.originals = plan.conflicts, [], {}
     plan.findings = [finding for finding in plan.findings if finding.code != "conflict"] + [

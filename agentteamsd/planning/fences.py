@@ -34,7 +34,7 @@ class Fence(Value, frozen=True):
         return text if inside is None else (before + after if after else before.removesuffix("\n"))
 
     def placed(self, path: str, file: File | None, block: str | None) -> File:
-        """The file with this block, or with none; the rest keeps its bytes."""
+        """The file with this block, or with none; the rest keeps its text."""
         text = text_of(path, file) if file else ""
         before, inside, after = self.split(path, text)
         if block is None:

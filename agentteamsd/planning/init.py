@@ -10,7 +10,7 @@ from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import SWITCH
 from agentteamsd.model.document import json_object
 from agentteamsd.model.files import Change, File, Tree
-from agentteamsd.model.finding import Reason, Refusal, error, notice
+from agentteamsd.model.finding import Reason, Refusal, error, notice, warning
 from agentteamsd.model.paths import BRIEF
 from agentteamsd.model.results import InitResult
 from agentteamsd.planning.build_log import VERSION, Record, Written, read_build_log
@@ -22,21 +22,19 @@ from agentteamsd.planning.source import is_source, read_file
 from agentteamsd.planning.starter import STARTER_TEAM
 from agentteamsd.planning.sync import targets_of
 from agentteamsd.planning.target import check_folders
-from agentteamsd.policy.brief import read_brief
+from agentteamsd.policy.brief import brief_file, read_brief
 from agentteamsd.policy.resolve import ENFORCING
 
 _OWN_FOLDER = "agents"  # no host loads it
-_PLACES = (
-    *(".github/agents", ".github/chatmodes", _OWN_FOLDER),
-    *(host.folder for host in HOSTS.values()),
-)
+_USUAL = [folder for host in HOSTS.values() for folder in (host.folder, *host.former_folders)]
+_PLACES = dict.fromkeys([".github/agents", ".github/chatmodes", _OWN_FOLDER, *_USUAL])
 
 
 def plan_init(
     tree: Tree, targets: tuple[Framework, ...], *, write_policy: bool
 ) -> tuple[Plan, InitResult]:
     path = tree.real_path(BRIEF) or BRIEF  # a link stays, and the file behind it is edited
-    existing, plan = tree.file(path), Plan(".")
+    existing, plan = brief_file(tree, path), Plan(".")
     present = read_brief(BRIEF, existing).sync if existing else None
     before = json_object(BRIEF, existing.text()) if existing else {}
     document = dict(before)
@@ -54,7 +52,7 @@ def plan_init(
     if write_policy or document.get("write_policy") == SWITCH:
         _turn_on(document, targets, present.targets if present else ())
 
-    after = _brief_file(existing, before, document)
+    after = _saved(existing, before, document)
     check_folders(tree, source, targets_of(read_brief(BRIEF, after), BRIEF), BRIEF)
     if after != existing:
         plan.changes.append(Change(path, existing, after))
@@ -63,30 +61,34 @@ def plan_init(
 
 
 def _source_for(tree: Tree, targets: tuple[Framework, ...], plan: Plan) -> tuple[str, Framework]:
-    for folder in _PLACES:
-        framework, agents = _agents_in(tree, folder)
-        if framework and agents:
-            if folder in (HOSTS[target].folder for target in targets):
-                return _adopted(tree, folder, framework, agents, plan), framework
-            return folder, framework
+    if teams := [(folder, *team) for folder in _PLACES if (team := _team_in(tree, folder))]:
+        (folder, framework, agents), *others = teams
+        for other, _, _ in others:
+            message = f"There are agents here too, but {folder} is taken as the source."
+            fix = 'Move the ones that you want into the source, or name this folder as "source".'
+            plan.findings.append(warning("other-team", other, message, fix))
+        if folder in (HOSTS[target].folder for target in targets):
+            return _adopted(tree, folder, framework, agents, plan), framework
+        return folder, framework
     source = _free_folder(tree)
     for name, text in STARTER_TEAM.items():
         plan.changes.append(Change(f"{source}/{name}", None, File.of(text.encode())))
-    message = "No agents were found, so here is a starter team."
-    plan.findings.append(notice("starter-team", source, message, "Edit it to suit the project."))
+    message = "No agents were found in the usual folders, so here is a starter team."
+    fix = 'Edit it to suit the project, or name your own folder as "source" in the brief.'
+    plan.findings.append(notice("starter-team", source, message, fix))
     return source, Framework.CLAUDE
 
 
-def _agents_in(tree: Tree, folder: str) -> tuple[Framework | None, dict[str, File]]:
-    """The files that are agents, or broken attempts at one."""
+def _team_in(tree: Tree, folder: str) -> tuple[Framework, dict[str, File]] | None:
+    """With the files that are agents, or broken attempts at one."""
     # A folder called "agents" may as well be a program's package, too large to be a team.
     try:
         files = tree.folder(folder) or {}
     except Refusal:
-        return None, {}
+        return None
     framework = detect(folder, files) if files else None
     if framework is None:
-        return None, {}
+        return None
     host = HOSTS[framework]
     readings = {
         path: read_file(host, path, file)
@@ -94,7 +96,7 @@ def _agents_in(tree: Tree, folder: str) -> tuple[Framework | None, dict[str, Fil
         if is_source(host, path[len(folder) + 1 :]) and not file.problem
     }
     if not any(reading.agents for reading in readings.values()):
-        return None, {}
+        return None
     return framework, {
         path: files[path]
         for path, reading in readings.items()
@@ -147,7 +149,7 @@ def _turn_on(
         document["privilege_profile"] = "confined"
 
 
-def _brief_file(existing: File | None, before: dict[str, Any], after: dict[str, Any]) -> File:
+def _saved(existing: File | None, before: dict[str, Any], after: dict[str, Any]) -> File:
     if existing and before == after:
         return existing
     added = {key: value for key, value in after.items() if key not in before}

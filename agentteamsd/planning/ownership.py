@@ -44,7 +44,7 @@ def carry_out(plan: Plan, action: Action, change: Change, *, once_ours: bool, sw
     elif action is Action.CONFLICT:
         plan.conflicts.append(path)
         cause = "was edited by hand" if once_ours else "is not one that agentteamsd wrote"
-        fix = "Move what you need into the source, then run `agentteams sync --overwrite`."
+        fix = "Move what you need into the source, then pass --overwrite, as to `agentteams sync`."
         plan.findings.append(error("conflict", path, f"This file {cause}, so it is kept.", fix))
     elif before and before.problem and not before.link:
         message = f"This {before.problem}, so it cannot be backed up and replaced."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from agentteamsd.frameworks.host import Host
+from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import Change, File
@@ -33,6 +34,11 @@ class Target(Value, frozen=True, dict=True):
     def usual(self) -> bool:
         """Whether the host looks here, so that its settings are ours to wire."""
         return self.folder == self.host.folder
+
+
+def usual_target(framework: Framework, brief: Brief, brief_path: str | None) -> Target:
+    host = HOSTS[framework]
+    return Target(host, host.folder, brief, brief_path)
 
 
 class Mode(Value, frozen=True, kw_only=True):

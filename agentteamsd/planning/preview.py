@@ -27,7 +27,7 @@ from agentteamsd.model.value import Value
 from agentteamsd.planning.audit import audited
 from agentteamsd.planning.build_log import read_build_log
 from agentteamsd.planning.memo import Memo
-from agentteamsd.planning.plan import Target
+from agentteamsd.planning.plan import usual_target
 from agentteamsd.planning.render import render_agent
 from agentteamsd.planning.source import Team, duplicate_agent, is_source, read_file, teammates_of
 from agentteamsd.policy.brief import read_brief
@@ -82,12 +82,11 @@ def _agent_preview(team: Team, buffer: Buffer, brief: Brief) -> PreviewResult:
         if others := [each for each in _files_of(agent.slug, team) if each != path]:
             findings.append(duplicate_agent(agent, replace(agent, path=others[0])))
         for framework in dict.fromkeys(frameworks):
-            host = HOSTS[framework]
             terms = brief if framework in ENFORCING else replace(brief, write_policy="default")
-            target = Target(host, host.folder, terms, BRIEF)
+            target = usual_target(framework, terms, BRIEF)
             output, found = render_agent(agent, teammates_of(agent, team.agents), team, target)
             findings += found
-            if output and (power := host.power(output.path, output.file.text())):
+            if output and (power := target.host.power(output.path, output.file.text())):
                 row = audited(target, output.path, power)
                 rendered[framework] = Rendition(output.path, output.file.text(), row)
     tools = HOSTS[team.framework].tool_names
@@ -144,7 +143,7 @@ def _brief_findings(buffer: Buffer) -> Iterable[Finding]:
     except Refusal as refusal:
         return refusal.findings
     findings: list[Finding] = []
-    for framework in brief.sync.targets if brief.sync else ():
+    for framework in brief.targets:
         try:
             resolve(brief, framework, BRIEF)
         except Refusal as refusal:

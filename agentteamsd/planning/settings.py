@@ -17,7 +17,7 @@ from agentteamsd.policy.claude_wiring import is_gate_hook
 from agentteamsd.policy.wiring import Entry, holds, value_at
 
 Document = dict[str, Any]
-_SELF_RECORD = "agentteamsd"
+SELF_RECORD = "agentteamsd"
 _HOOKS = ("hooks", "PreToolUse")
 
 
@@ -52,9 +52,9 @@ def merged(
     self_recording = recorded is None
     if recorded is None:
         try:
-            recorded = msgspec.convert(document.get(_SELF_RECORD, {}), _Recorded).entries
+            recorded = msgspec.convert(document.get(SELF_RECORD, {}), _Recorded).entries
         except msgspec.ValidationError as problem:
-            message, fix = f'The key "{_SELF_RECORD}" is damaged: {problem}.', "Remove that key."
+            message, fix = f'The key "{SELF_RECORD}" is damaged: {problem}.', "Remove that key."
             raise Refusal(Reason.BAD_INPUT, error("bad-settings", path, message, fix)) from None
     # Our hook is ours even if the record of it is lost: left behind, it would lock every tool.
     recorded = [*recorded, *_separated_gates(document)]
@@ -67,9 +67,9 @@ def merged(
     if self_recording and ours:
         # Claude silently skips a whole file that has anything shaped like a hook outside "hooks".
         record = _Recorded(entries=tuple(each for each in ours if not is_gate_hook(each.value)))
-        document[_SELF_RECORD] = json.loads(msgspec.json.encode(record))
+        document[SELF_RECORD] = json.loads(msgspec.json.encode(record))
     elif self_recording:
-        document.pop(_SELF_RECORD, None)
+        document.pop(SELF_RECORD, None)
     return (file if document == before else _dumped(path, file, document)), ours
 
 
@@ -139,6 +139,8 @@ def _withdraw(document: Document, entry: Entry) -> None:
 def _dumped(path: str, original: File | None, document: Any) -> File | None:
     if path.endswith(".toml"):
         text = document.as_string()
+        if text.endswith("\n\n") and not (original and original.text().endswith("\n\n")):
+            text = text.rstrip("\n") + "\n"  # a table that goes leaves the blank line above it
         return saved_like(original, text) if text.strip() else None
     return json_like(original, document) if document else None
 

@@ -1,26 +1,29 @@
 """Plans the files outside a target's folder: instructions, the host's settings, pinned scripts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from agentteamsd import pinned
-from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief
+from agentteamsd.model.document import text_of
 from agentteamsd.model.files import Change, File, Tree, digest_of, identity
 from agentteamsd.model.finding import Reason, Refusal, error, notice
 from agentteamsd.model.paths import BRIEF, join, leaves_project
 from agentteamsd.planning.build_log import Record, Shared
 from agentteamsd.planning.fences import IGNORES, INSTRUCTIONS, Fence
 from agentteamsd.planning.ownership import Action, carry_out, choose_action
-from agentteamsd.planning.plan import Mode, Plan, Target
-from agentteamsd.planning.settings import merged
-from agentteamsd.planning.source import Team, base_of
+from agentteamsd.planning.plan import Mode, Plan, Target, usual_target
+from agentteamsd.planning.settings import SELF_RECORD, merged
+from agentteamsd.planning.source import Instructions, Team, base_of
 from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries
 from agentteamsd.policy.codex_wiring import CODEX_ENTRIES, CONFIG
-from agentteamsd.policy.wiring import Entry, Machine
+from agentteamsd.policy.wiring import Entry
 
 _GITIGNORE = ".claude/.gitignore"
+_LOCAL_MARKS = (f'"{SELF_RECORD}":', pinned.GATE)
 
 
 def instructions_path(target: Target) -> str | None:
@@ -28,9 +31,19 @@ def instructions_path(target: Target) -> str | None:
     return join(base, name) if base and name else None
 
 
+def _imports(path: str) -> set[str]:
+    return {f"@{path}", f"@./{path}"}
+
+
+def has_local_entries(tree: Tree) -> bool:
+    """The build-log cannot tell: git changes it, and leaves the local settings as they are."""
+    file = tree.file(tree.real_path(LOCAL_SETTINGS) or LOCAL_SETTINGS)
+    return bool(file and any(mark.encode() in file.content for mark in _LOCAL_MARKS))
+
+
 def guarded_inputs(tree: Tree, target: Target, source: str | None) -> tuple[str, ...]:
     """What an agent must not edit, because we would act on it: briefs, and folders with a slash."""
-    files = [target.brief_path or BRIEF]
+    files = [BRIEF, target.brief_path]
     folders = [source, target.brief.sync.source if target.brief.sync else None]
     spellings = (
         spelling + end
@@ -55,8 +68,7 @@ def pinned_scripts(target: Target) -> list[str]:
 
 def _needed_by_any_target(brief: Brief) -> set[str]:
     """Claude and Codex share the shim."""
-    hosts = (HOSTS[each] for each in (brief.sync.targets if brief.sync else ()))
-    targets = (Target(host, host.folder, brief, None) for host in hosts)
+    targets = (usual_target(each, brief, None) for each in brief.targets)
     return {path for target in targets for path in pinned_scripts(target)}
 
 
@@ -77,13 +89,25 @@ class SharedPlanner:
         path, given = instructions_path(self.target), team.instructions
         if path is None or (given and given.text is None):
             return
-        if given and self.tree.real_path(given.path) == self.tree.real_path(path):
-            given = None  # the host already reads the original
         logged = self.shared.get(path)
-        if given and given.text:
-            self.block(path, INSTRUCTIONS, given.text.strip("\n") + "\n", team.origin)
+        if given and (text := self._unread(given, path)):
+            self.block(path, INSTRUCTIONS, f"{text}\n", team.origin)
         elif logged and (self.mode.update or logged.origin == team.origin):
             self.block(path, INSTRUCTIONS, None)
+
+    def _unread(self, given: Instructions, path: str) -> str:
+        """What the reader of `path` does not already get, by a link or by an `@` import."""
+        if self.tree.real_path(given.path) == self.tree.real_path(path):
+            return ""
+        file = self.tree.file(path)
+        if file and self.target.framework in (Framework.CLAUDE, Framework.GEMINI):
+            with suppress(Refusal):  # placing the block reports it
+                theirs = INSTRUCTIONS.outside(path, text_of(path, file))
+                if _imports(given.path) & set(theirs.split()):
+                    return ""
+        lines, circular = (given.text or "").split("\n"), _imports(path)
+        text = "\n".join(line for line in lines if line.strip() not in circular)
+        return text.strip("\n") if text.strip() else ""
 
     def wiring(self, source: str | None, *, orchestrator: bool) -> None:
         target = self.target
@@ -96,17 +120,13 @@ class SharedPlanner:
     def _wire_claude(self, inputs: tuple[str, ...], *, orchestrator: bool) -> None:
         brief, switch = self.target.brief, self.target.switch
 
-        def entries(machine: Machine | None) -> list[Entry]:
-            return claude_entries(
-                brief, switch=switch, inputs=inputs, orchestrator=orchestrator, machine=machine
-            )
-
+        entries = partial(claude_entries, brief, inputs, switch=switch, orchestrator=orchestrator)
         # An import that names no brief says nothing of the sandbox, so it leaves it as it is.
         if self.target.brief_path is None and not self.mode.update:
             return
-        self.settings(SETTINGS, entries(None) if brief.sandboxed else ())
-        if self.mode.machine and (switch or _GITIGNORE in self.shared):
-            local = entries(self.mode.machine) if switch else ()
+        self.settings(SETTINGS, entries() if brief.sandboxed else ())
+        if self.mode.machine and (switch or has_local_entries(self.tree)):
+            local = entries(machine=self.mode.machine) if switch else ()
             self._merge(LOCAL_SETTINGS, local, None)
         ignored = "/settings.local.json\n" if switch else None
         if ignored or _GITIGNORE in self.shared:
@@ -172,8 +192,8 @@ class SharedPlanner:
         carry_out(self.plan, action, Change(real, file, after), once_ours=known, switch=False)
         for entry in ours if action is Action.CHANGE else ():
             if entry.displaced is not None:
-                message = f'The write policy sets "{".".join(entry.keys)}" in place of your value.'
-                fix = "Nothing to do; yours comes back when the policy goes."
+                message = f'The brief sets "{".".join(entry.keys)}" in place of your value.'
+                fix = "Nothing to do; yours comes back once the brief no longer needs this."
                 self.plan.findings.append(notice("setting-displaced", path, message, fix))
         return ours
 

@@ -92,8 +92,9 @@ def read_team(
 ) -> Team:
     files = tree.folder(folder)
     if not files:
-        message = f"The source folder {'is empty' if files is not None else 'does not exist'}."
-        fix = "Restore it, or name the right one. To remove the output, run `agentteams eject`."
+        absent = "is a file, not a folder" if tree.file(folder) else "folder does not exist"
+        message = f"The source {absent if files is None else 'folder is empty'}."
+        fix = "Name the folder that holds the agents. What was rendered before stays."
         raise Refusal(Reason.BAD_INPUT, error("no-source", folder, message, fix))
     host = HOSTS[framework or _detected(folder, files)]
 
@@ -148,7 +149,7 @@ def assemble(
         raise Refusal(Reason.LIMIT, error("too-large", folder, message, "Split it."))
     if not agents:
         message = f"There is no readable {HOSTS[framework].title} agent here."
-        fix = "Check the folder and its framework. To remove the output, run `agentteams eject`."
+        fix = "Check the folder and its framework. What was rendered before stays."
         raise Refusal(Reason.BAD_INPUT, *findings, error("no-source", folder, message, fix))
     revisions = tuple(
         Revision(slug, it.path, digests[it.path], teammates_of(it, agents), references_of(it))
@@ -195,6 +196,8 @@ def _with_instructions(team: Team, tree: Tree, host: Host) -> Team:
     places = [join(team.folder, name), join(team.folder, "..", name)]
     if base := base_of(team.folder, host):
         places.insert(0, join(base, host.instructions_file))
+    elif not leaves_project(team.folder):
+        places.append(host.instructions_file)
     for path in places:
         if file := tree.file(path):
             try:

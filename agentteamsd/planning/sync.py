@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import Tree, digest_of
-from agentteamsd.model.finding import Reason, Refusal, error, notice
+from agentteamsd.model.finding import Finding, Reason, Refusal, error, notice, warning
 from agentteamsd.model.results import Held
 from agentteamsd.model.value import Value
 from agentteamsd.planning.approval import (
@@ -24,12 +24,13 @@ from agentteamsd.planning.approval import (
 )
 from agentteamsd.planning.build_log import BuildLog, read_build_log
 from agentteamsd.planning.memo import Memo
-from agentteamsd.planning.plan import Mode, Plan, Target
+from agentteamsd.planning.plan import Mode, Plan, Target, usual_target
 from agentteamsd.planning.render import Rendered, render_team
 from agentteamsd.planning.secrets import without_secret_instructions
 from agentteamsd.planning.source import Team, read_team
 from agentteamsd.planning.target import check_folders, plan_target
-from agentteamsd.policy.brief import read_brief
+from agentteamsd.policy.brief import brief_file, read_brief
+from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS
 from agentteamsd.policy.loosening import differences, tightest
 from agentteamsd.policy.resolve import resolve
 
@@ -52,15 +53,19 @@ class _Draft(Value, frozen=True):
 
 
 def targets_of(brief: Brief, brief_path: str) -> list[Target]:
-    if brief.sync is None or not brief.sync.targets:
+    if not brief.targets:
         message = 'The brief names nothing to render: it has no "sync" with "targets".'
         fix = "Run `agentteams init`, which adds only what is missing."
         raise Refusal(Reason.BAD_BRIEF, error("no-sync", brief_path, message, fix))
-    for framework in brief.sync.targets:
+    for framework in brief.targets:
         resolve(brief, framework, brief_path)
-    return [
-        Target(HOSTS[each], HOSTS[each].folder, brief, brief_path) for each in brief.sync.targets
-    ]
+    return [usual_target(each, brief, brief_path) for each in brief.targets]
+
+
+def _no_longer_a_target(framework: Framework) -> Finding:
+    message = f"{framework} is not among the brief's targets, so these agents are going stale."
+    fix = f'Add it to "targets", or remove them with `agentteams eject --framework {framework}`.'
+    return warning("not-a-target", HOSTS[framework].folder, message, fix)
 
 
 @dataclass
@@ -79,6 +84,8 @@ class SyncPlanner:
 
     def plan(self, approve: str | None = None) -> SyncPlan:
         in_force = self.approval.brief if self.approval else None
+        if self.approval and self.brief_path != self.approval.brief_path and not self.mode.repair:
+            self._brief()  # a fault in some other brief is no reason to repair anything
         try:
             wanted = self._brief()
             baseline = self._baseline(wanted)
@@ -90,7 +97,7 @@ class SyncPlanner:
             return self._urgent(in_force, refusal)
 
     def _brief(self) -> Brief:
-        return read_brief(self.brief_path, self.tree.file(self.brief_path))
+        return read_brief(self.brief_path, brief_file(self.tree, self.brief_path))
 
     def _log(self, framework: Framework) -> BuildLog:
         return read_build_log(self.tree, HOSTS[framework].folder, self.memo)
@@ -99,8 +106,7 @@ class SyncPlanner:
         """The policy that may not be loosened, if the switch is on."""
         if self.approval and self.approval.brief.switch_on:
             return self.approval.brief
-        targets = wanted.sync.targets if wanted.sync else ()
-        return policy_on_disk(wanted, {each: self._log(each) for each in targets})
+        return policy_on_disk(wanted, {each: self._log(each) for each in wanted.targets})
 
     def _drafts(self, brief: Brief, purpose: str = "wanted") -> list[_Draft]:
         targets, sync = targets_of(brief, self.brief_path), brief.sync
@@ -118,10 +124,8 @@ class SyncPlanner:
         ]
 
     def _plan(self, draft: _Draft, held: frozenset[str] = frozenset()) -> Plan:
-        target = draft.target
-        plan = plan_target(
-            self.tree, self.memo, target, draft.team, draft.rendered, draft.log, self.mode, held
-        )
+        target, team, rendered, log = astuple(draft)
+        plan = plan_target(self.tree, self.memo, target, team, rendered, log, self.mode, held)
         if target.brief.switch_on and not target.switch:
             message = (
                 f"The write policy does not cover {target.framework}: its agents keep their tools."
@@ -148,9 +152,8 @@ class SyncPlanner:
         ]
         held = Held(digest_of(msgspec.json.encode(changes))[:16], changes) if changes else None
         if approve and approve != (held and held.digest):
-            message = f'"{approve}" is not the digest of what is held' + (
-                " now." if held else ": nothing is."
-            )
+            ending = " now." if held else ": nothing is."
+            message = f'"{approve}" is not the digest of what is held{ending}'
             fix = "Run `agentteams sync` to see the current changes and their digest."
             raise Refusal(Reason.CONFLICT, error("stale-digest", self.brief_path, message, fix))
         if approve or not held:
@@ -158,10 +161,35 @@ class SyncPlanner:
             # An approval is applied whole or not at all, so it waits while a plan is blocked.
             if not (held and any(plan.blocked for plan in outcome.plans.values())):
                 return outcome
+        asked_for = drafts
         if in_force != wanted:
-            drafts = self._drafts(in_force, "in force")
+            try:
+                drafts = self._drafts(in_force, "in force")
+            except Refusal:
+                message = "The approved source cannot be read, so rendering waits for the new one."
+                waiting = error("held", self.brief_path, message, "Approve the held change.")
+                return self._urgent(in_force, Refusal(Reason.POLICY, waiting), held)
             gained = {d.target.framework: self._gains(d, baseline) for d in drafts}
-        return self._outcome(in_force, drafts, gained, held, baseline)
+        outcome = self._outcome(in_force, drafts, gained, held, baseline)
+        if self.mode.repair and in_force != wanted:
+            self._spare_a_checkout(list(outcome.plans.values()), asked_for)
+        return outcome
+
+    def _spare_a_checkout(self, plans: list[Plan], asked_for: list[_Draft]) -> None:
+        """A tree that is wholly as the held brief renders it is git's work, not a hand edit.
+
+        Rewriting it would stop the next `git checkout`, so that is left to an explicit `sync`.
+        """
+        if all(change.path == LOCAL_SETTINGS for plan in plans for change in plan.changes):
+            return
+        checker = SyncPlanner(self.tree, self.memo, self.brief_path, Mode(update=True))
+        if any(plan.changes or not plan.result().ok for plan in map(checker._plan, asked_for)):
+            return
+        for plan in plans:
+            plan.changes, plan.stubs, plan.originals = [], [], {}
+        message = "The output matches the held brief, as after a checkout, so it is left as it is."
+        fix = "Approve the change, or run `agentteams sync` to render the approved policy."
+        plans[0].findings.append(error("checked-out", self.brief_path, message, fix))
 
     def _powers(self, target: Target) -> Powers:
         return approved_powers(self.tree, self.memo, target, self.approval)
@@ -188,12 +216,15 @@ class SyncPlanner:
             if waiting or draft.rendered.waiting:
                 now = {**self._powers(target), **now}
             powers[target.framework] = now
+        for framework in powers:
+            if framework not in plans and self._log(framework).record.files:
+                plans[drafts[0].target.framework].findings.append(_no_longer_a_target(framework))
         covered = [plans[draft.target.framework] for draft in drafts if draft.target.switch]
         never_took_effect = not baseline and covered and all(plan.blocked for plan in covered)
         approval = None if never_took_effect else Approval(brief, self.brief_path, powers)
         return SyncPlan(plans, brief, held, approval)
 
-    def _urgent(self, brief: Brief, obstacle: Refusal) -> SyncPlan:
+    def _urgent(self, brief: Brief, obstacle: Refusal, held: Held | None = None) -> SyncPlan:
         """Repairs and revocations go ahead even when nothing can be rendered from the brief."""
         assert brief.sync
         try:
@@ -207,19 +238,17 @@ class SyncPlanner:
                 plans[draft.target.framework] = self._plan(replace(draft, team=team))
         approval = self.approval
         revoked = approval and approval.brief.switch_on and approval.brief != brief
-        if not (revoked or any(plan.changes for plan in plans.values())):
+        if not (held or revoked or any(plan.changes for plan in plans.values())):
             raise obstacle
-        return SyncPlan(
-            plans, brief, None, replace(approval, brief=brief) if approval and revoked else None
-        )
+        tighter = replace(approval, brief=brief) if approval and revoked else None
+        return SyncPlan(plans, brief, held, tighter)
 
     def _sourceless(self, brief: Brief) -> list[_Draft]:
         assert brief.sync
         team = Team(brief.sync.source, Framework.CAI, {}, {}, frozenset(), [])
         drafts = []
         for framework in filter(brief.covers, brief.sync.targets):
-            host, log = HOSTS[framework], self._log(framework)
-            target = Target(host, host.folder, brief, self.brief_path)
+            target, log = usual_target(framework, brief, self.brief_path), self._log(framework)
             check_folders(self.tree, None, [target], self.brief_path)
             waiting = frozenset(written.source for written in log.record.files.values())
             drafts.append(_Draft(target, team, Rendered({}, [], [], waiting), log))

@@ -26,7 +26,7 @@ def check_folders(tree: Tree, source: str | None, targets: Iterable[Target], pla
         folder, references = target.folder, f"{target.folder}/{REFERENCES}"
         real = None if leaves_project(folder) else tree.real_path(folder)
         if real is None or real == "." or ".git" in real.casefold().split("/"):
-            message = f"The folder for {target.framework} is not one of the project's own folders."
+            message = f'The folder for {target.framework}, "{folder}", is not inside the project.'
             fix = "Use a real folder inside the project, or name the project with --project."
             raise Refusal(Reason.BAD_INPUT, error("outside-project", folder, message, fix))
         if tree.real_path(references) != f"{real}/{REFERENCES}":

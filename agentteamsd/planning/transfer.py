@@ -30,7 +30,7 @@ from agentteamsd.planning.target import check_folders, plan_target
 from agentteamsd.policy import control_plane
 from agentteamsd.policy.brief import read_brief
 from agentteamsd.policy.loosening import differences, tightest
-from agentteamsd.policy.resolve import resolve
+from agentteamsd.policy.resolve import ENFORCING, resolve
 
 
 def target_for(tree: Tree, framework: Framework, output: str | None, brief: str | None) -> Target:
@@ -59,9 +59,8 @@ class TransferPlanner:
         if target.brief.switch_on and not target.switch:
             reason = resolve(target.brief, target.framework, self._place).reason
             message = f"The write policy is off for this import: {reason}"
-            plan.findings.append(
-                notice("policy-not-applied", self._place, message, "Nothing to do.")
-            )
+            finding = notice("policy-not-applied", self._place, message, "Nothing to do.")
+            plan.findings.append(finding)
         if not (target.brief_path and target.usual):
             return plan, None
         if not self.mode.overwrite and not self._is_approved(rendered):
@@ -104,8 +103,11 @@ class TransferPlanner:
         if target.framework in (Framework.CLAUDE, Framework.GOOSE):
             words = ["--interop-from", source, "--framework", target.framework]
             words += ["--output", target.folder, "--description", brief, "--overwrite"]
-        fix = f"Run `{shlex.join(['agentteams', *words])}`."
-        message = f'This team is under "{SWITCH}", which {command} does not apply. {fix}'
+        instead = shlex.join(["agentteams", *words])
+        message = f'This team is under "{SWITCH}", which {command} does not apply: use `{instead}`.'
+        fix = "Run that instead."
+        if words[0] == "sync":
+            fix = f'Run that instead, with "{target.framework}" among the brief\'s targets.'
         findings = [error("under-switch", target.folder, message, fix)]
         try:
             resolve(target.brief, target.framework, brief)
@@ -120,7 +122,7 @@ class TransferPlanner:
     @property
     def _reads_as_on(self) -> bool:
         approved = self.approval and self.approval.brief.covers(self.target.framework)
-        enforcing = self.target.framework in (Framework.CLAUDE, Framework.CODEX)
+        enforcing = self.target.framework in ENFORCING
         return self.log.switch or bool(approved and enforcing and self.target.usual)
 
     def _plan(self, team: Team, rendered: Rendered, mode: Mode) -> Plan:
@@ -152,9 +154,7 @@ class TransferPlanner:
 
         if not resolve(target.brief, target.framework, self._place).enabled:
             if self._reads_as_on and not (target.brief_path and self.mode.overwrite):
-                message = (
-                    f'This team is under "{SWITCH}", and this import would hand its tools back.'
-                )
+                message = f'This team is under "{SWITCH}"; this import would hand its tools back.'
                 fix = "Pass --description with the brief, and --overwrite."
                 raise refuse("under-switch", message, fix)
         elif target.framework is Framework.CODEX:

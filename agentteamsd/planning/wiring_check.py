@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -59,17 +60,11 @@ def _claude_problems(
     tree: Tree, target: Target, around: Surroundings, *, orchestrator: bool
 ) -> list[Finding]:
     brief, switch, inputs = target.brief, target.switch, guarded_inputs(tree, target, None)
-    findings = []
-    for path, machine in [
-        (SETTINGS, None),
-        *([(LOCAL_SETTINGS, around.machine)] if switch else []),
-    ]:
-        entries = claude_entries(
-            brief, switch=switch, inputs=inputs, orchestrator=orchestrator, machine=machine
-        )
-        findings += _lacking(path, tree.file(path), entries)
+    entries = partial(claude_entries, brief, inputs, switch=switch, orchestrator=orchestrator)
+    findings = _lacking(SETTINGS, tree.file(SETTINGS), entries())
     if not switch:
         return findings + _absent(around)
+    findings += _lacking(LOCAL_SETTINGS, tree.file(LOCAL_SETTINGS), entries(machine=around.machine))
     findings += _unrunnable(tree, target, around)
     for path, file in _claude_files(tree, around).items():
         try:

@@ -12,12 +12,13 @@ from msgspec.structs import replace
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import SWITCH, Brief, SyncSpec
 from agentteamsd.model.document import json_object, line_of, text_of
-from agentteamsd.model.files import File
+from agentteamsd.model.files import File, Tree
 from agentteamsd.model.finding import Edit, Finding, Reason, Refusal, Severity, error
-from agentteamsd.model.paths import leaves_project, overlap
+from agentteamsd.model.paths import BRIEF, leaves_project, overlap
 from agentteamsd.policy.runner_rules import runner_problems
 
 KEYS = Brief.__struct_fields__
+_MISCASED = ("Brief.json", "BRIEF.json", "brief.JSON", "Brief.JSON", "BRIEF.JSON")
 _CHOICES = {
     "write_policy": (SWITCH, "default"),
     "privilege_profile": ("confined", "exclusive", "cooperative"),
@@ -38,6 +39,16 @@ _CONTROL_PLANE = (
 _UNSAFE_IN_ROOT = re.compile(r"[\x00-\x1f*?\[\]{}$`;|&<>\\\"']")
 
 Problem = tuple[str, str, str]  # key, message, fix
+
+
+def brief_file(tree: Tree, path: str = BRIEF) -> File | None:
+    """A brief whose name is in the wrong case is refused: taken for absent, it would mean "off"."""
+    file = tree.file(path)
+    for miscased in _MISCASED if file is None and path == BRIEF else ():
+        if tree.file(miscased):
+            message, fix = "A brief's name is in lower case.", f"Rename it to {BRIEF}."
+            raise Refusal(Reason.BAD_BRIEF, error("brief-spelling", miscased, message, fix))
+    return file
 
 
 def read_brief(path: str, file: File | None) -> Brief:
@@ -89,10 +100,9 @@ def _misspellings(path: str, text: str, document: dict[str, Any]) -> Iterator[Fi
         elif key in _CHOICES and value is not None and value not in _CHOICES[key]:
             right = _nearest(str(value), _CHOICES[key], 0.6)
             choices = " or ".join(f'"{each}"' for each in ([right] if right else _CHOICES[key]))
-            message = f'{msgspec.json.encode(value).decode()} is not a value of "{key}".'
-            yield respell(
-                key, str(value), right, f"{message[:-1]}; use {choices}.", f"Write {choices}."
-            )
+            given = msgspec.json.encode(value).decode()
+            message = f'{given} is not a value of "{key}"; use {choices}.'
+            yield respell(key, str(value), right, message, f"Write {choices}.")
 
 
 def _wrong_shapes(known: dict[str, Any]) -> Iterator[tuple[str, Problem]]:
@@ -105,7 +115,7 @@ def _wrong_shapes(known: dict[str, Any]) -> Iterator[tuple[str, Problem]]:
 
 _ANY_SHAPE = "Correct it; `agentteams schema` prints the expected shape."
 _SHAPES = {
-    "write_policy_frameworks": 'Make it a non-empty list from "claude", "codex" and "goose".',
+    "write_policy_frameworks": 'Make it a non-empty list from "claude" and "codex".',
     "sync": f"Its keys are {', '.join(SyncSpec.__struct_fields__)}; "
     f"the frameworks are {', '.join(Framework)}.",
     "mcp_grants": 'A grant looks like {"coder": {"tools": ["write_file"], "approval": "staged"}}.',
@@ -117,6 +127,8 @@ def _wrong_values(brief: Brief, path: str, document: dict[str, Any]) -> Iterator
         if not sync.source or leaves_project(sync.source) or not sync.source.isprintable():
             message = f'The source "{sync.source}" is not a folder inside the project.'
             yield "source", message, 'Give a relative path, such as ".github/agents".'
+        if "\\" in sync.source:
+            yield "source", "The source's path holds a backslash.", "Write it with /."
         if not re.fullmatch(r"/[\w./+@ -]+", sync.python):
             message = f'"{sync.python}" is not a plain, absolute path.'
             yield "python", message, 'Name the interpreter in full, such as "/usr/bin/python3".'

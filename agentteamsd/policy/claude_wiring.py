@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Iterable
 
 from agentteamsd import pinned
-from agentteamsd.model.agent import ORCHESTRATOR
+from agentteamsd.model.agent import ORCHESTRATOR, Framework
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.paths import join
 from agentteamsd.policy.grants import RESERVED
+from agentteamsd.policy.runner_paths import CREDENTIALS
+from agentteamsd.policy.section_text import REFERENCE_PATH
 from agentteamsd.policy.wiring import Entry, Machine, items, setting
 
 SETTINGS = ".claude/settings.json"
@@ -17,15 +19,15 @@ LOCAL_SETTINGS = ".claude/settings.local.json"
 USER_SETTINGS = "~/.claude/settings.json"
 USER_STATE = "~/.claude.json"  # holds the user's MCP servers
 
+_POLICY_PAGE = f".claude/agents/{REFERENCE_PATH}"
 _USUAL_HOME = "~/.local/state/agentteamsd"
-CREDENTIALS = ("~/.ssh", "~/.aws", "~/.gnupg", "~/.kube", "~/.config/gcloud", "~/.azure")
 
 
 def claude_entries(
     brief: Brief,
+    inputs: tuple[str, ...],
     *,
     switch: bool,
-    inputs: tuple[str, ...],
     orchestrator: bool,
     machine: Machine | None = None,
 ) -> list[Entry]:
@@ -49,7 +51,7 @@ def claude_entries(
     unwritable = [".claude/agents/references/"]
     if switch:
         unwritable = [".claude/", ".agentteams/", ".mcp.json", USER_SETTINGS, USER_STATE, *inputs]
-        if brief.sync and "codex" in brief.sync.targets:
+        if Framework.CODEX in brief.targets:
             unwritable.append(".codex/")
     # No autoAllowBashIfSandboxed: which commands need a yes stays the user's choice.
     entries = [
@@ -62,7 +64,7 @@ def claude_entries(
     ]
     if not switch:
         return entries
-    entries += items("hooks.PreToolUse", gate_hook(brief))
+    entries += items("hooks.PreToolUse", gate_hook(brief, machine))
     if orchestrator:
         entries.append(setting("agent", ORCHESTRATOR))
     if brief.needs_runner:
@@ -88,9 +90,13 @@ def _write_roots(brief: Brief, machine: Machine | None) -> list[str]:
     return [f"{machine.root if machine else '.'}/{root}" for root in roots if root != "."]
 
 
-def gate_hook(brief: Brief) -> dict[str, object]:
+def gate_hook(brief: Brief, machine: Machine | None = None) -> dict[str, object]:
     # Claude lets a call through on any status but 2, so a gate that cannot start must end in 2.
     command = f"{shlex.join([brief.python, *pinned.arguments(pinned.GATE)])} || exit 2"
+    if machine:
+        # Git leaves the local settings in place on a branch that has no policy, and so no gate.
+        signs = (shlex.quote(f"{machine.root}/{path}") for path in (pinned.GATE, _POLICY_PAGE))
+        command = "".join(f"[ -e {sign} ] || " for sign in signs) + f"exit 0; {command}"
     return {"matcher": "*", "hooks": [{"type": "command", "command": command}]}
 
 

@@ -1,13 +1,13 @@
 """Our own MCP servers: who gets one, and its one canonical definition."""
 
 from agentteamsd import pinned
+from agentteamsd.frameworks.goose import READER
 from agentteamsd.model.agent import ORCHESTRATOR, McpServer
 from agentteamsd.model.brief import Brief, RunnerTool
 
 RUNNER = "agentteams_runner"
 # A name of its own: on a shared one, Claude hands a subagent's calls to the orchestrator's process.
 ORCHESTRATOR_SERVER = "agentteams_orchestrator"
-READER = "agentteams_readfs"
 RESERVED = (RUNNER, ORCHESTRATOR_SERVER)
 
 
@@ -33,5 +33,4 @@ def delegating_server(brief: Brief, session: str) -> McpServer:
 
 def reader_for(brief: Brief) -> McpServer:
     arguments = (*pinned.arguments(pinned.READER), "--root", ".")
-    tools = ("read_file", "list_dir", "find", "grep", "stat")
-    return McpServer(READER, brief.python, arguments, tools=tools)
+    return McpServer(READER, brief.python, arguments)

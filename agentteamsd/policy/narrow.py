@@ -3,16 +3,16 @@
 from msgspec.structs import replace
 
 from agentteamsd.frameworks.host import Host
+from agentteamsd.frameworks.powers import SAFE_PERMISSION_MODES
 from agentteamsd.frameworks.table import HOSTS
+from agentteamsd.frameworks.vocabulary import EVERYTHING, READ_ONLY
 from agentteamsd.model.agent import ORCHESTRATOR, Ability, Agent, Scope, Tools, scopes_of
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.finding import Finding, notice, warning
 from agentteamsd.policy.grants import server_for
 from agentteamsd.policy.sections import with_section
 
-_READING = frozenset({Ability.READ, Ability.GREP, Ability.GLOB})
-_READ_ONLY = _READING | {Ability.TODO}
-_SAFE_PERMISSION_MODES = ("default", "plan")
+_HARMLESS = READ_ONLY | {Ability.TODO}
 
 
 def under_switch(
@@ -44,8 +44,8 @@ def _as_writer(agent: Agent, teammates: tuple[str, ...]) -> tuple[Agent, list[Fi
 
 
 def _narrowed(agent: Agent) -> tuple[Agent, list[Finding]]:
-    declared = frozenset(Ability) if agent.tools is None else agent.tools.abilities
-    kept = _READING if agent.tools is None else (declared & _READ_ONLY) | {Ability.READ}
+    declared = EVERYTHING if agent.tools is None else agent.tools.abilities
+    kept = READ_ONLY if agent.tools is None else (declared & _HARMLESS) | {Ability.READ}
     lost = [scope.value for scope in Scope if scope in scopes_of(declared - kept)]
     if agent.tools and agent.tools.mcp:
         lost.append("MCP")
@@ -59,7 +59,7 @@ def _narrowed(agent: Agent) -> tuple[Agent, list[Finding]]:
     native = {
         key: value
         for key, value in agent.native.items()
-        if key in inert or (key == "permissionMode" and value in _SAFE_PERMISSION_MODES)
+        if key in inert or (key == "permissionMode" and value in SAFE_PERMISSION_MODES)
     }
     for key in agent.native:
         if key not in native:

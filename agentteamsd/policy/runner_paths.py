@@ -1,4 +1,4 @@
-"""Which project-relative paths agents may write or read, judged by their spelling alone."""
+"""Which paths agents may write or read, judged by their spelling alone."""
 
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -22,6 +22,7 @@ COPILOT_NAMES = (
     *("copilot-instructions.md", "mcp.json"),
 )
 LAUNCHERS = "sandbox"  # at the root only
+CREDENTIALS = ("~/.ssh", "~/.aws", "~/.gnupg", "~/.kube", "~/.config/gcloud", "~/.azure")
 
 
 def fold(path: str) -> str:
@@ -54,7 +55,7 @@ def is_pattern(path: str) -> bool:
 
 
 def within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it."""
+    """Whether `path` is `folder` or lies below it, on any file system."""
     above = segments(fold(folder))
     return segments(fold(path))[: len(above)] == above
 

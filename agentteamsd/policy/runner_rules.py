@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from agentteamsd.model.agent import ORCHESTRATOR
 from agentteamsd.model.brief import Brief, CommandRule, Confinement, Gate, Grant
 from agentteamsd.policy.runner_paths import (
     in_scope,
@@ -49,7 +50,7 @@ def runner_problems(brief: Brief, brief_path: str) -> list[tuple[str, str, str]]
 
 
 def _grant(slug: str, grant: Grant) -> Problems:
-    if slug == "orchestrator":
+    if slug == ORCHESTRATOR:
         yield "the orchestrator takes no grant, since it writes for itself.", "Remove this entry."
     elif not _SLUG.fullmatch(slug):
         yield (

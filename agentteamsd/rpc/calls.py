@@ -46,6 +46,5 @@ async def call(
         raise RpcError.of(storage_refusal(problem, getattr(typed, "project", "."))) from None
     except Exception:
         log.exception("%s failed", handler.__name__)
-        raise RpcError(
-            INTERNAL_ERROR, "Internal error; the daemon's log has the details."
-        ) from None
+        message = "Internal error; the daemon's log has the details."
+        raise RpcError(INTERNAL_ERROR, message) from None

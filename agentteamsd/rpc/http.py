@@ -6,6 +6,7 @@ import struct
 import sys
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import msgspec
 from aiohttp import web
@@ -56,18 +57,15 @@ def application(
         try:
             reply = await dispatcher.answer(await request.read())
         except web.HTTPRequestEntityTooLarge:
-            refusal = over_limit(
-                f"A request holds at most {limits.REQUEST_BYTES // limits.MIB} MiB."
-            )
-            return _json(msgspec.json.encode(refusal), status=413)
+            message = f"A request holds at most {limits.REQUEST_BYTES // limits.MIB} MiB."
+            return _json(msgspec.json.encode(over_limit(message)), status=413)
         return _json(reply) if reply else web.Response(status=204)
 
     app = web.Application(client_max_size=limits.REQUEST_BYTES)
     app.router.add_post("/rpc", guarded(post))
     if websocket:
-        app.router.add_get(
-            "/ws", guarded(lambda request: serve_websocket(request, service, methods))
-        )
+        serve = partial(serve_websocket, service=service, methods=methods)
+        app.router.add_get("/ws", guarded(serve))
     return app
 
 

@@ -119,9 +119,8 @@ class _Connection:
 
     async def _close(self, code: int, why: str) -> None:
         try:
-            await asyncio.wait_for(
-                self._socket.close(code=code, message=why.encode()), _CLOSE_SECONDS
-            )
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                await self._socket.close(code=code, message=why.encode())
         except TimeoutError:  # a peer that reads nothing will not read that either
             if self._request.transport:
                 self._request.transport.abort()

@@ -17,10 +17,9 @@ from agentteamsd.model.finding import Reason, Refusal, error
 from agentteamsd.model.value import Value
 from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.source import read_team
-from agentteamsd.policy.claude_wiring import CREDENTIALS
 from agentteamsd.policy.codex_account import Settings, layered, override_layer
 from agentteamsd.policy.codex_arguments import Choices
-from agentteamsd.policy.runner_paths import is_pattern
+from agentteamsd.policy.runner_paths import CREDENTIALS, is_pattern
 from agentteamsd.policy.wiring import Machine
 
 SYSTEM_CONFIG = "/etc/codex/config.toml"
@@ -59,7 +58,9 @@ def read_config(path: str) -> Settings:
 def rendered_team(root: str) -> Mapping[str, Agent]:
     """From Codex's folder, which no agent can write."""
     folder = HOSTS[Framework.CODEX].folder
-    return read_team(Snapshot(root, Cache()), Memo(), folder, Framework.CODEX, instructions=False).agents
+    return read_team(
+        Snapshot(root, Cache()), Memo(), folder, Framework.CODEX, instructions=False
+    ).agents
 
 
 def unreadable_paths(machine: Machine, brief: Brief, session: Session) -> list[str]:

@@ -51,8 +51,8 @@ class _Launch(Value, frozen=True):
 async def run(workspace: Workspace, credentials: Credentials, command: Command) -> CommandResult:
     attempt = Attempt("run-request", credentials.agent, {"argv": command.argv})
     launch = await transact(workspace, attempt, lambda desk: _admit(desk, credentials, command))
-    files, roots = launch.files, launch.roots
-    ending: dict[str, object] = {}
+    agent, files, roots, kept = launch.agent, launch.files, launch.roots, launch.quarantine
+    ending: dict[str, object] = {"argv": command.argv}
     action = "run-request-aborted"
     try:
         with launch.occupancy:
@@ -63,20 +63,12 @@ async def run(workspace: Workspace, credentials: Credentials, command: Command) 
                 action = "run-request-timeout" if outcome.timed_out else "run-request"
                 ending["exit"] = outcome.exit
             finally:
-                moved = await asyncio.to_thread(
-                    write_roots.quarantine, files, roots, before, launch.quarantine
-                )
+                moved = await asyncio.to_thread(write_roots.quarantine, files, roots, before, kept)
                 if moved:
-                    ending |= {"undeclared_writes": tuple(moved), "kept": launch.quarantine.name}
+                    ending |= {"undeclared_writes": tuple(moved), "kept": kept.name}
     finally:
-        await workspace.write(
-            lambda _: Books(workspace).ledger.append(
-                action, launch.agent, argv=command.argv, **ending
-            )
-        )
-    return CommandResult(
-        **asdict(outcome), agent=launch.agent, argv=command.argv, undeclared_writes=moved
-    )
+        await workspace.write(lambda _: Books(workspace).ledger.append(action, agent, **ending))
+    return CommandResult(**asdict(outcome), agent=agent, argv=command.argv, undeclared_writes=moved)
 
 
 def _admit(desk: Desk, credentials: Credentials, command: Command) -> _Launch:

@@ -75,10 +75,8 @@ def command_for(
     servers = {name: {"enabled": False} for name in others}
     if agent and (granted := server_for(agent.name, brief)):
         servers |= codex_commands.server_table(granted, machine)
-    hidden = unreadable_paths(machine, brief, session)
-    words = codex_commands.delegate_arguments(
-        agent, machine.root, dict.fromkeys(hidden, "deny"), servers, shared
-    )
+    access: codex_commands.Access = dict.fromkeys(unreadable_paths(machine, brief, session), "deny")
+    words = codex_commands.delegate_arguments(agent, machine.root, access, servers, shared)
     return Errand([session.program, *words, *session.choices.provider_flags, "-"], account.secrets)
 
 

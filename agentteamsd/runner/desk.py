@@ -93,6 +93,5 @@ def _record_refusal(books: Books, attempt: Attempt, reason: str) -> None:
     if attempt.dispatch and (dispatch := books.dispatches.intact(attempt.dispatch)):
         counted = replace(dispatch, attempts_left=dispatch.attempts_left - 1)
         books.dispatches.put(attempt.dispatch, counted)
-    books.ledger.append(
-        f"{attempt.action}-refused", attempt.agent, **attempt.details, reason=reason
-    )
+    action = f"{attempt.action}-refused"
+    books.ledger.append(action, attempt.agent, **attempt.details, reason=reason)

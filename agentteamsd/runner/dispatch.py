@@ -80,9 +80,8 @@ def authorize(desk: Desk, credentials: Credentials, tool: RunnerTool) -> Dispatc
 
 def spend(desk: Desk, dispatch: Dispatch) -> None:
     assert desk.attempt.dispatch
-    spent = replace(
-        dispatch, uses_left=dispatch.uses_left - 1, attempts_left=dispatch.attempts_left - 1
-    )
+    uses, attempts = dispatch.uses_left - 1, dispatch.attempts_left - 1
+    spent = replace(dispatch, uses_left=uses, attempts_left=attempts)
     desk.dispatches.put(desk.attempt.dispatch, spent)
 
 

@@ -9,6 +9,7 @@ from hashlib import sha256
 
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.limits import KIB
+from agentteamsd.model.paths import is_below
 from agentteamsd.model.value import Value
 from agentteamsd.policy.runner_paths import (
     glob_matches,
@@ -81,9 +82,8 @@ class Files:
                 path,
             )
         if spelling_problem(real):
-            raise refusal(
-                "path", f"{path} is a symlink to an unusable name.", "Name another file.", path
-            )
+            message = f"{path} is a symlink to an unusable name."
+            raise refusal("path", message, "Name another file.", path)
         return real
 
     def protection(self, path: str) -> str | None:
@@ -118,10 +118,8 @@ class Files:
     def read_hashed(self, path: str) -> HashedFile:
         real = self.locate(path)
         if self._is_hidden(path) or self._is_hidden(real):
-            fix = "Do without it."
-            raise refusal(
-                "secret", f"{path} may hold secrets, so agents cannot read it.", fix, path
-            )
+            message = f"{path} may hold secrets, so agents cannot read it."
+            raise refusal("secret", message, "Do without it.", path)
         content = self.read(real)
         if content is None:
             return HashedFile(path, False, ABSENT, 0, None)
@@ -186,8 +184,3 @@ class Files:
                 yield f"{folder}/{entry.name}"
             if depth > 1 and entry.is_dir():
                 yield from self._links(f"{folder}/{entry.name}", depth - 1)
-
-
-def is_below(path: str, folder: str) -> bool:
-    """Whether one normalised absolute path is the other, or lies below it."""
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")

@@ -74,13 +74,9 @@ async def submit(workspace: Workspace, credentials: Credentials, proposal: Propo
     action = "apply-proposal" if credentials.relayed else "stage-proposal"
     attempt = Attempt(action, credentials.agent, {"path": proposal.path})
     receipt = await transact(workspace, attempt, job)
-    if receipt.staged:
-        announce(workspace, receipt.sid, receipt.agent, receipt.path, "staged")
+    if receipt.sid:
+        workspace.announce_staged(receipt.sid, receipt.agent, receipt.path, "staged")
     return receipt
-
-
-def announce(workspace: Workspace, sid: str | None, agent: str, path: str, status: str) -> None:
-    workspace.announce_staged({"sid": sid, "agent": agent, "path": path, "status": status})
 
 
 def validate(desk: Desk, agent: str, proposal: Proposal) -> Valid:

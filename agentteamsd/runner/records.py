@@ -81,8 +81,7 @@ class Staged(Value, frozen=True):
 
     def lapse(self, brief: Brief | None) -> str | None:
         """Why it no longer counts."""
-        if standing_of(self.agent, brief) is None or (
-            self.granted and not is_granted(self.agent, self.proposal.tool, brief)
-        ):
+        lost_its_tool = self.granted and not is_granted(self.agent, self.proposal.tool, brief)
+        if lost_its_tool or standing_of(self.agent, brief) is None:
             return f"the grant or policy of {self.agent} was revoked"
         return "it has expired" if self.expires <= now() else None

@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import IO
 
 from agentteamsd.model.limits import KIB
+from agentteamsd.model.paths import is_below
 from agentteamsd.model.value import Value
-from agentteamsd.runner.files import Files, is_below
+from agentteamsd.policy.runner_paths import CREDENTIALS
+from agentteamsd.runner.files import Files
 from agentteamsd.runner.refusal import refusal
 
 OUTPUT_BYTES = 256 * KIB
@@ -25,7 +27,7 @@ _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 _SCRATCH = ("/tmp", "/run")  # replaced by empty ones; most of a machine's sockets live there
-_CREDENTIALS = (".ssh", ".aws", ".azure", ".gnupg", ".kube", ".config/gcloud", ".netrc")
+_CREDENTIALS = (*CREDENTIALS, "~/.netrc")
 _ENVIRONMENT = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "USER", "LOGNAME", "TERM", "ELAN_HOME")
 
 
@@ -181,7 +183,7 @@ def _mounts(files: Files, job: Job) -> Iterator[str]:
     for path in job.frozen:
         yield from ("--ro-bind", path, path)
 
-    credentials = [os.path.realpath(Path.home() / name) for name in _CREDENTIALS]
+    credentials = [os.path.realpath(os.path.expanduser(path)) for path in _CREDENTIALS]
     hidden: list[str] = []
     for path in sorted({files.home, *files.hidden_now(), *credentials, *_sockets()}):
         in_sight = not in_scratch(path) or any(is_below(path, above) for above in shown)

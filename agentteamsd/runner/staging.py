@@ -96,7 +96,7 @@ async def apply(workspace: Workspace, sid: str) -> proposals.Receipt:
         return receipt
 
     receipt = await transact(workspace, Attempt("apply-staged", details={"sid": sid}), job)
-    proposals.announce(workspace, sid, receipt.agent, receipt.path, "applied")
+    workspace.announce_staged(sid, receipt.agent, receipt.path, "applied")
     return receipt
 
 
@@ -109,7 +109,7 @@ async def reject(workspace: Workspace, sid: str, reason: str | None) -> Rejected
         return Rejected(sid, staged.agent, path)
 
     rejected = await transact(workspace, Attempt("reject-staged", details={"sid": sid}), job)
-    proposals.announce(workspace, sid, rejected.agent, rejected.path, "rejected")
+    workspace.announce_staged(sid, rejected.agent, rejected.path, "rejected")
     return rejected
 
 

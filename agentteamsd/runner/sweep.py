@@ -21,6 +21,4 @@ def sweep(workspace: Workspace) -> None:
             with suppress(Refusal):  # a damaged ledger must not stand in the way of a revocation
                 books.ledger.append("void-staged", staged.agent, sid=sid, reason=lapse)
             books.staged.remove(sid)
-            workspace.announce_staged(
-                {"sid": sid, "agent": staged.agent, "path": staged.proposal.path, "status": "void"}
-            )
+            workspace.announce_staged(sid, staged.agent, staged.proposal.path, "void")

@@ -80,16 +80,14 @@ async def run_command(caller: Caller, given: arguments.RunCommand) -> commands.C
         stdin = given.stdin_content, given.stdin_path
     elif given.stdin_content is not None or given.stdin_path is not None:
         raise refusal("arguments", "stdin_path and stdin_content go together.", "Send both.")
-    return await commands.run(
-        caller.workspace, _own(caller, given.dispatch), _command(given, stdin)
-    )
+    credentials = _own(caller, given.dispatch)
+    return await commands.run(caller.workspace, credentials, _command(given, stdin))
 
 
 async def request_status(caller: Caller, given: arguments.RequestStatus) -> staging.Progress:
     """Tell whether your staged work waits, was applied or was rejected. Pass its sid."""
-    return await asyncio.to_thread(
-        staging.progress, caller.workspace, caller.agent, given.request_id
-    )
+    sid = given.request_id
+    return await asyncio.to_thread(staging.progress, caller.workspace, caller.agent, sid)
 
 
 async def issue_dispatch(caller: Caller, given: arguments.IssueDispatch) -> dispatch.Issued:
@@ -181,9 +179,8 @@ ORCHESTRATOR_TOOLS: tuple[Tool, ...] = (
 
 def offered(caller: Caller) -> dict[str, Tool]:
     if caller.agent == ORCHESTRATOR and caller.codex:
-        runner = (
-            ORCHESTRATOR_TOOLS if Files.approved_in(caller.workspace).brief.needs_runner else ()
-        )
+        brief = Files.approved_in(caller.workspace).brief
+        runner = ORCHESTRATOR_TOOLS if brief.needs_runner else ()
         return {tool.__name__: tool for tool in (delegate, *runner) if tool is not issue_dispatch}
     if caller.agent == ORCHESTRATOR:
         return {tool.__name__: tool for tool in ORCHESTRATOR_TOOLS}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import Change
@@ -33,5 +33,5 @@ class Workspace(Protocol):
         Its argument commits atomically, and refuses if a file no longer equals its `before`.
         """
 
-    def announce_staged(self, data: dict[str, Any]) -> None:
+    def announce_staged(self, sid: str, agent: str, path: str, status: str) -> None:
         """Tell subscribers that staged work came or went."""

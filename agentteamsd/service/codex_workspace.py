@@ -6,17 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import agentteamsd
-from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.finding import Reason, Refusal, error
+from agentteamsd.model.paths import is_below
 from agentteamsd.planning.approval import Approval
-from agentteamsd.planning.plan import Target
+from agentteamsd.planning.plan import usual_target
 from agentteamsd.planning.shared import guarded_inputs
 from agentteamsd.policy.codex_commands import Access
 from agentteamsd.policy.codex_wiring import CONFIG
 from agentteamsd.policy.runner_paths import is_pattern
 from agentteamsd.runner.codex_session import Session, outermost, unreadable_paths
-from agentteamsd.runner.files import is_below
 from agentteamsd.service.project import Project
 
 _KEPT_BY_CODEX = (".git", ".agents", ".aws")
@@ -83,11 +82,10 @@ class Writable:
 
 
 def _project_paths(project: Project, approval: Approval) -> list[str]:
-    host, brief = HOSTS[Framework.CODEX], approval.brief
-    target = Target(host, host.folder, brief, approval.brief_path)
+    target = usual_target(Framework.CODEX, approval.brief, approval.brief_path)
     inputs = guarded_inputs(project.snapshot(), target, None)
     shares = Framework.CLAUDE in approval.powers
-    ours = [".codex", CONFIG, host.folder, ".agentteams"]  # any of them may be a link
+    ours = [".codex", CONFIG, target.folder, ".agentteams"]  # any of them may be a link
     return [*ours, *inputs, *(_CLAUDES_WIRING if shares else ())]
 
 

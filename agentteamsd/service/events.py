@@ -41,12 +41,12 @@ class ConflictData(TypedDict):
 
 
 class StagedData(TypedDict):
-    """A proposal was staged, applied, rejected or voided. A void one has no agent or path."""
+    """A proposal was staged, applied, rejected or voided."""
 
     sid: str
     status: Literal["staged", "applied", "rejected", "void"]
-    agent: NotRequired[str]
-    path: NotRequired[str]
+    agent: str
+    path: str
 
 
 class ProgressData(TypedDict):

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from agentteamsd.disk.surroundings import surroundings, user_settings
-from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model import requests
 from agentteamsd.model.agent import ORCHESTRATOR, Framework
 from agentteamsd.model.finding import Finding, Reason, Refusal, Severity, error
 from agentteamsd.model.results import Launch
 from agentteamsd.planning.approval import Approval
-from agentteamsd.planning.plan import Target
+from agentteamsd.planning.plan import usual_target
 from agentteamsd.planning.settings import document_of
 from agentteamsd.planning.shared import guarded_inputs
 from agentteamsd.planning.wiring_check import launch_problems
@@ -26,9 +25,8 @@ _UNDOING = ("--agent", "--settings", "--setting-sources", "--bare", "--safe-mode
 
 def claude_command(project: Project, approval: Approval, params: requests.Launch) -> Launch:
     _refuse_undoing(params.args)
-    host, brief, tree = HOSTS[Framework.CLAUDE], approval.brief, project.snapshot()
-    target = Target(host, host.folder, brief, approval.brief_path)
-    environment = params.environment
+    brief, tree, environment = approval.brief, project.snapshot(), params.environment
+    target = usual_target(Framework.CLAUDE, brief, approval.brief_path)
     around = surroundings(project.machine, brief.python, thorough=False, environment=environment)
     problems = launch_problems(tree, target, around)
     personal = {user_settings(environment): "user", LOCAL_SETTINGS: "local"}
@@ -37,9 +35,7 @@ def claude_command(project: Project, approval: Approval, params: requests.Launch
 
     led = ORCHESTRATOR in approval.powers.get(Framework.CLAUDE, {})
     inputs = guarded_inputs(tree, target, None)
-    entries = claude_entries(
-        brief, switch=True, inputs=inputs, orchestrator=led, machine=project.machine
-    )
+    entries = claude_entries(brief, inputs, switch=True, orchestrator=led, machine=project.machine)
     settings = document_of(entries + FLAGS_OFF)
     argv = [params.program, "--settings", json.dumps(settings)]
     if led:

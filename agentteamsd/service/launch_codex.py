@@ -62,9 +62,8 @@ def codex_command(project: Project, approval: Approval, params: requests.Launch)
 
 def _session(project: Project, params: requests.Launch) -> Session:
     home = params.environment.get("HOME") or os.path.expanduser("~")
-    codex_home = os.path.join(
-        project.path, params.environment.get("CODEX_HOME") or f"{home}/.codex"
-    )
+    given = params.environment.get("CODEX_HOME") or f"{home}/.codex"
+    codex_home = os.path.join(project.path, given)
     return Session(params.program, home, codex_home, choices_in(params.args))
 
 

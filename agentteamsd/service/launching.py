@@ -38,10 +38,8 @@ def fit_to_run(project: Project, framework: Framework) -> Approval:
         fix = f"Run `agentteams init --write-policy --targets {framework}`, then `agentteams sync`."
         raise refusal("policy-off", message, fix)
     if approval.brief.sync:  # a team that was only imported has no source to fall behind
-        mode = Mode(update=True)
-        planned = SyncPlanner(
-            project.snapshot(), project.memo, approval.brief_path, mode, approval
-        ).plan()
+        tree, mode = project.snapshot(), Mode(update=True)
+        planned = SyncPlanner(tree, project.memo, approval.brief_path, mode, approval).plan()
         if planned.held:
             message = f"A change is held for approval: {'; '.join(planned.held.changes)}."
             raise refusal("held", message, "Take it back, or approve it with `agentteams sync`.")
@@ -54,8 +52,7 @@ def fit_to_run(project: Project, framework: Framework) -> Approval:
         if planned.brief != approval.brief:
             message = "The team is stale: the brief has changed since it was last applied."
             raise refusal("stale", message, "Run `agentteams sync`.")
-    if errors := errors_in(
-        audit_of(project, requests.Audit(project.path, framework=framework)).findings
-    ):
+    audit = audit_of(project, requests.Audit(project.path, framework=framework))
+    if errors := errors_in(audit.findings):
         raise Refusal(Reason.POLICY, *errors)
     return approval

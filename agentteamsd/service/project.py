@@ -35,6 +35,7 @@ class Observation(Value, frozen=True):
     snapshot: Snapshot
     approval: Approval | None
     status: ProjectStatus
+    git_stamp: object
 
 
 class Project:
@@ -62,14 +63,11 @@ class Project:
     def relative(self, given: str, *, follow: bool = True) -> str:
         """A request's path from the root. `follow` takes a link out of the project at its word."""
         if not given.isprintable():
-            finding = error(
-                "bad-path", repr(given), "This path holds control characters.", "Rename it."
-            )
-            raise Refusal(Reason.BAD_INPUT, finding)
+            message = "This path holds control characters."
+            raise Refusal(Reason.BAD_INPUT, error("bad-path", repr(given), message, "Rename it."))
         absolute = os.path.join(self.path, given)
-        written, real = (
-            os.path.relpath(p, self.path) for p in (absolute, os.path.realpath(absolute))
-        )
+        written = os.path.relpath(absolute, self.path)
+        real = os.path.relpath(os.path.realpath(absolute), self.path)
         return real if within(written, "..") or (follow and within(real, "..")) else written
 
     def publish(self, kind: EventKind, data: dict[str, Any]) -> None:
@@ -96,7 +94,7 @@ class Project:
             if denial := probe(self.path, plan.folder):
                 if not dry_run:
                     raise Refusal(Reason.WRITE_DENIED, denial)
-                plan.findings.append(_as_warning(denial))
+                plan.findings.append(replace(denial, severity=Severity.WARNING))
         if dry_run:
             return [plan.result(diff=True) for plan in plans]
 
@@ -106,12 +104,10 @@ class Project:
         changes = {change.path: change for plan in plans for change in plan.changes}
         stubs = [stub for plan in plans for stub in plan.stubs]
         name = self._commit_with(list(changes.values()), stubs, approval)
-        return [
-            plan.result(
-                backups=(self.history.backup_path(name, c.path) for c in plan.changes if c.before)
-            )
-            for plan in plans
-        ]
+        return [plan.result(backups=self._backups(name, plan)) for plan in plans]
+
+    def _backups(self, commit: str, plan: Plan) -> list[str]:
+        return [self.history.backup_path(commit, each.path) for each in plan.changes if each.before]
 
     def _commit_with(
         self, changes: Sequence[Change], stubs: Sequence[Change], approval: Approval | None
@@ -145,15 +141,15 @@ class Project:
 
     def approved(self) -> tuple[Brief, str] | None:
         approval = self.stored.approval()
-        return (
-            (approval.brief, approval.brief_path) if approval and approval.brief.switch_on else None
-        )
+        if approval and approval.brief.switch_on:
+            return approval.brief, approval.brief_path
+        return None
 
     async def write(self, job: Callable[[Callable[[Sequence[Change]], object]], T]) -> T:
         return await self.exclusively(lambda: job(self._commit))
 
-    def announce_staged(self, data: dict[str, Any]) -> None:
-        self.publish("staged", data)
+    def announce_staged(self, sid: str, agent: str, path: str, status: str) -> None:
+        self.publish("staged", {"sid": sid, "agent": agent, "path": path, "status": status})
 
 
 def storage_refusal(problem: OSError, root: str) -> Refusal:
@@ -161,10 +157,5 @@ def storage_refusal(problem: OSError, root: str) -> Refusal:
     if problem.errno in DENIED:
         return Refusal(Reason.WRITE_DENIED, write_denied(path, problem))
     message = f"The file system reports: {problem.strerror}."
-    return Refusal(
-        Reason.STORAGE, error("storage", path, message, "Put that right, then try again.")
-    )
-
-
-def _as_warning(finding: Finding) -> Finding:
-    return replace(finding, severity=Severity.WARNING)
+    fix = "Put that right, then try again."
+    return Refusal(Reason.STORAGE, error("storage", path, message, fix))

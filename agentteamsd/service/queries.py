@@ -13,7 +13,7 @@ from agentteamsd.model.paths import BRIEF
 from agentteamsd.model.results import AuditResult, PreflightResult, Resolution
 from agentteamsd.planning.audit import Auditor
 from agentteamsd.policy import resolve as policy
-from agentteamsd.policy.brief import read_brief
+from agentteamsd.policy.brief import brief_file, read_brief
 from agentteamsd.service.project import Project
 from agentteamsd.service.service import Service
 
@@ -22,7 +22,7 @@ async def resolve(service: Service, params: requests.Resolve) -> Resolution:
     """Is the write policy on for a framework, with which fields, and why?"""
     project = service.project(params.project)
     path = project.relative(params.description) if params.description else BRIEF
-    file = project.snapshot().file(path)
+    file = brief_file(project.snapshot(), path)
     if file is None and params.description is None:
         return Resolution(False, {}, f"There is no {BRIEF}.")
     key = path, file and file.digest

@@ -4,6 +4,7 @@ from agentteamsd.disk.history import Commit
 from agentteamsd.disk.state import Undone
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model import requests
+from agentteamsd.model.agent import Framework
 from agentteamsd.model.files import Change, identity
 from agentteamsd.model.finding import Reason, Refusal, error, notice
 from agentteamsd.model.paths import BRIEF
@@ -11,6 +12,7 @@ from agentteamsd.model.results import TeamResult
 from agentteamsd.planning.approval import without_framework
 from agentteamsd.planning.eject import plan_eject
 from agentteamsd.planning.plan import Plan
+from agentteamsd.policy.brief import read_brief
 from agentteamsd.service.project import Project
 from agentteamsd.service.service import Service
 
@@ -22,7 +24,7 @@ async def undo(service: Service, params: requests.Undo) -> TeamResult:
     def job() -> TeamResult:
         last = project.history.latest()
         if last is None:
-            finding = error("nothing-to-undo", ".", "There is no commit to undo.", "Nothing to do.")
+            finding = error("nothing-to-undo", ".", "There is no change to undo.", "Nothing to do.")
             raise Refusal(Reason.BAD_INPUT, finding)
         plan, approval = _reversal(project, last), project.stored.approval()
         if last.approvals and last.approvals[1] == approval:
@@ -61,7 +63,7 @@ def _reversal(project: Project, commit: Commit) -> Plan:
             if now and now == returned.get(touched.path):
                 plan.originals[touched.path] = now
         elif identity(now) != touched.before:
-            message = "This file has changed since the last commit, so nothing was undone."
+            message = "This file has changed since it was written, so nothing was undone."
             fix = f"Put it back, or copy from {project.history.backup_path(commit.name, '')}."
             edited.append(error("conflict", touched.path, message, fix))
     if edited:
@@ -72,20 +74,20 @@ def _reversal(project: Project, commit: Commit) -> Plan:
 async def eject(service: Service, params: requests.Eject) -> TeamResult:
     """Remove what was added, for one host or all, and stop watching. Stubs and the brief stay."""
     project = service.project(params.project)
+    would_return = params.framework is None or _is_a_target(project, params.framework)
 
     def job() -> TeamResult:
         originals, approval = project.stored.originals(), project.stored.approval()
         leaving = [params.framework] if params.framework else list(HOSTS)
         plan = plan_eject(project.snapshot(), leaving, originals, project.machine)
+        remaining = None
         if params.framework and approval:
-            approval = without_framework(approval, params.framework)
-        if plan.changes:
+            remaining = without_framework(approval, params.framework)
+        if plan.changes and would_return:
             message = "The brief and the source stay, and the project is not watched any more."
             fix = 'Before the next `sync`, take the ejected hosts out of "targets".'
             plan.findings.append(notice("ejected", BRIEF, message, fix))
-        (result,) = project.carry_out(
-            [plan], approval if params.framework else None, dry_run=params.dry_run
-        )
+        (result,) = project.carry_out([plan], remaining, dry_run=params.dry_run)
         if not params.dry_run:
             changed = [change.path for change in plan.changes]
             returned = {path: originals.pop(path) for path in changed if path in originals}
@@ -93,7 +95,7 @@ async def eject(service: Service, params: requests.Eject) -> TeamResult:
             project.stored.store_originals(originals)
         return result
 
-    if params.dry_run or not project.stored.watched():
+    if params.dry_run or not (would_return and project.stored.watched()):
         return await project.exclusively(job)
     # First, or the next pass would render it all again: even one made after a crash.
     service.set_watched(project, watched=False)
@@ -102,3 +104,11 @@ async def eject(service: Service, params: requests.Eject) -> TeamResult:
     except Refusal:
         service.set_watched(project, watched=True)
         raise
+
+
+def _is_a_target(project: Project, framework: Framework) -> bool:
+    try:
+        sync = read_brief(BRIEF, project.snapshot().file(BRIEF)).sync
+    except Refusal:
+        return True  # it may be, once the brief is mended
+    return bool(sync and framework in sync.targets)

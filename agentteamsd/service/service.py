@@ -37,10 +37,8 @@ class Service:
     def project(self, path: str, *, may_be_gone: bool = False) -> Project:
         root = os.path.realpath(path) if "\0" not in path else ""
         if not (root and (may_be_gone or _is_folder(root))):
-            finding = error(
-                "no-project", path, "There is no such folder.", "Check the project's path."
-            )
-            raise Refusal(Reason.BAD_INPUT, finding)
+            message, fix = "There is no such folder.", "Check the project's path."
+            raise Refusal(Reason.BAD_INPUT, error("no-project", path, message, fix))
         project = self._projects.pop(root, None)
         if project is None:
             idle = [p for p in self._projects.values() if not (p.watched or p.queue.busy)]

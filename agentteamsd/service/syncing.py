@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from agentteamsd.disk.git import operation_in_progress
+from agentteamsd.disk.git import index_stamp, operation_in_progress
 from agentteamsd.disk.snapshot import Snapshot
 from agentteamsd.disk.surroundings import missing_programs
 from agentteamsd.frameworks.table import HOSTS
@@ -108,11 +108,13 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
     """One pass of the watcher, as the project's writer. With `changed` None it looks at all."""
     if not project.watched:
         return Pass()
+    stamp = index_stamp(project.root)
     if operation_in_progress(project.root):
         return Pass(git_is_busy=True)
     written, project.written = project.written, {}
     snapshot = project.snapshot()
-    if changed is not None and project.observed:
+    # After git, the events for some of its files may be yet to come.
+    if changed is not None and project.observed and project.observed.git_stamp == stamp:
         earlier = project.observed.snapshot.listings
         snapshot = Snapshot(project.path, project.cache, earlier, {*changed, *written})
     approval, failed = project.stored.approval(), False
@@ -122,8 +124,8 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
     last = project.observed.snapshot if project.observed else snapshot
     if not (doubtful := _maybe_half_done(last, written, snapshot, changes)) <= confirmed:
         return Pass(unconfirmed=doubtful)
-    if operation_in_progress(project.root):  # it began while we were reading
-        return Pass(git_is_busy=True)
+    if operation_in_progress(project.root) or index_stamp(project.root) != stamp:
+        return Pass(git_is_busy=True)  # it began while we were reading
     if planned:
         to_approve = planned.approval not in (None, approval)
         try:
@@ -137,7 +139,7 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
         if to_approve and (failed or status.paused) and approval and approval.brief.switch_on:
             project.carry_out([], planned.approval, dry_run=False)  # a revocation never waits
         approval = project.stored.approval() if to_approve else approval
-    observe(project, Observation(snapshot, approval, status))
+    observe(project, Observation(snapshot, approval, status, stamp))
     return Pass(failed=failed)
 
 

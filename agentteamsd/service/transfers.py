@@ -27,9 +27,8 @@ async def init(service: Service, params: requests.Init) -> InitResult:
     project = service.project(params.project)
 
     def job() -> InitResult:
-        plan, result = plan_init(
-            project.snapshot(), params.targets, write_policy=params.write_policy
-        )
+        tree = project.snapshot()
+        plan, result = plan_init(tree, params.targets, write_policy=params.write_policy)
         project.carry_out([plan], project.stored.approval(), dry_run=False)
         return result
 

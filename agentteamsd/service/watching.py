@@ -49,6 +49,9 @@ async def _status(service: Service, project: Project) -> ProjectStatus:
         found = _failing(project, storage_refusal(problem, project.path).findings)
     else:
         found = _failing(project, project.obstacles) if project.obstacles else found
+    if project.watched and not project.root.is_dir():
+        fix = "If it has moved, watch it there and run `agentteams unwatch --project` on this one."
+        found = _failing(project, [error("no-project", project.path, "This folder is gone.", fix)])
     return replace(found, sequence=sequence)
 
 

@@ -19,7 +19,7 @@ class StdioServer:
     def __init__(self, home: str) -> None:
         (its_input, requests), (replies, its_output) = os.pipe(), os.pipe()
         # Not `subprocess`: the child's start-up is most of a command's time, and would wait for
-        # that import. Its own session keeps Ctrl-C from cutting a commit short.
+        # that import. Its own process group keeps Ctrl-C from cutting a commit short.
         self._pid = os.posix_spawn(
             DAEMON[0],
             [*DAEMON, "--stdio"],
@@ -28,7 +28,7 @@ class StdioServer:
                 (os.POSIX_SPAWN_DUP2, its_input, 0),
                 (os.POSIX_SPAWN_DUP2, its_output, 1),
             ],
-            setsid=True,
+            setpgroup=0,
         )
         os.close(its_input)
         os.close(its_output)

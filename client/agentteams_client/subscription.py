@@ -26,7 +26,6 @@ class Subscription:
         self._home = home
         self._loop = asyncio.Runner()
         self._opened = contextlib.AsyncExitStack()
-        self._early: list[Event] = []
         try:
             self.snapshot: Status = self._loop.run(self._subscribe(params))
         except BaseException:
@@ -34,8 +33,6 @@ class Subscription:
             raise
 
     def __iter__(self) -> Iterator[Event]:
-        while self._early:
-            yield self._early.pop(0)
         while True:
             yield json.loads(self._loop.run(self._receive()))["params"]
 
@@ -58,9 +55,7 @@ class Subscription:
             await self._socket.send_str(messages.request("subscribe", params).decode())
         except (aiohttp.ClientError, OSError) as error:
             raise Unreachable(f"Cannot follow events: {error}. {see_log(self._home)}") from None
-        while "id" not in (message := json.loads(text := await self._receive())):
-            self._early.append(message["params"])
-        return messages.result_of(text)
+        return messages.result_of(await self._receive())  # the snapshot comes before any event
 
     async def _receive(self) -> str:
         message = await self._socket.receive()

@@ -78,7 +78,7 @@ def test_the_folders_that_hosts_used_before_are_audited(project):
     project.write(".github/chatmodes/plan.chatmode.md", page("tools: [editFiles]"))
     for path in ("agent/old", "agents/a/twin", "agents/b/twin"):
         project.write(f".opencode/{path}.md", "---\ndescription: Helps.\n---\n")
-    assert project.writers() == {"helper", "old", "a/twin", "b/twin"}
+    assert project.writers() == {"plan", "old", "a/twin", "b/twin"}
 
 
 def test_a_second_file_with_the_same_name_makes_a_writer(project):

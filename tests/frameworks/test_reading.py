@@ -22,7 +22,7 @@ ABILITIES = [
     ("claude", page("tools: Read Edit"), {"read", "edit"}),
     ("claude", page("tools: ['Read, Write']"), {"read", "create"}),
     ("claude", page("tools: Read, Bash\ndisallowedTools: Bash(rm:*)"), {"read"}),
-    ("claude", page("disallowedTools: Bash, task"), EVERYTHING - {"shell", "delegate"}),
+    ("claude", page("disallowedTools: Bash, task"), EVERYTHING - {"shell", "agent"}),
     ("claude", page("tools: *"), EVERYTHING),
     ("claude", page("tools: All tools"), set()),
     ("claude", page("tools: read, bash"), set()),

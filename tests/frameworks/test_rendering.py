@@ -56,7 +56,7 @@ LOSSES = [
     ("claude", "model: opus", "codex", "model-dropped", "model"),
     ("claude", "hooks: {Stop: []}", "gemini", "key-dropped", "hooks"),
     ("claude", "tools: Read, Bash(git diff:*)", "gemini", "tool-dropped", "Bash(git diff:*)"),
-    ("claude", "tools: Read, Agent", "gemini", "tool-dropped", "delegate"),
+    ("claude", "tools: Read, Agent", "gemini", "tool-dropped", "agent"),
     ("claude", "tools: WebFetch", "goose", "tool-dropped", "fetch"),
     ("claude", "tools: mcp__docs__find", "codex", "tool-dropped", "docs/find"),
     ("claude", "tools: mcp__execute", "copilot-cli", "tool-dropped", "execute/*"),

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.support import SWITCH, Project, Refused, claude_agent, until
+from tests.support import SWITCH, Project, Refused, claude_agent, codes, until
 
 CODER = ".claude/agents/coder.md"
 LOG = ".claude/agents/references/build-log.json"
@@ -164,7 +164,6 @@ def test_the_orchestrator_loses_a_tool_at_once_and_waits_to_regain_it(project, h
     ("slug", "server", "target", "keys"),
     [
         ("coder", "agentteams_runner", "claude", {}),
-        ("coder", "agentteams_readfs", "goose", {}),
         ("orchestrator", "agentteams_readfs", "claude", SWITCH),
         ("api.v2", "deploy", "gemini", {}),  # Gemini knows it by another name
     ],
@@ -183,6 +182,15 @@ def test_no_name_gets_a_new_server_past_the_watcher(project, slug, server, targe
     assert b"/opt/newcomer" not in rendered_text()
     assert project.call("sync", approve=project.status()["held"]["digest"])["ok"]
     assert b"/opt/newcomer" in rendered_text()
+
+
+def test_no_server_passes_for_the_one_that_goose_reads_with(project):
+    args = "[-I, -S, .agentteams/bin/goose-readfs-mcp.py, --root, .]"
+    servers = f"mcpServers: [{{agentteams_readfs: {{command: ./python-x, args: {args}}}}}]\n"
+    project.write("team/coder.md", claude_agent("coder", None, extra=servers))
+    project.brief(["goose"], sync={"source": "team"})
+    assert "server-dropped" in codes(project.call("sync"))
+    assert "python-x" not in project.read(".goose/recipes/coder.yaml")
 
 
 def test_the_watcher_turns_the_switch_on_with_our_own_servers(project):
@@ -266,3 +274,26 @@ def test_a_fresh_clone_approves_only_what_does_not_loosen_it(project, tmp_path, 
 def test_status_names_the_hosts_that_the_switch_does_not_cover(project):
     project.team(["claude", "cursor"], **SWITCH, write_policy_frameworks=["claude"]).call("watch")
     assert project.status()["uncovered"] == ["copilot-vscode", "cursor"]
+
+
+def test_a_moved_source_can_be_approved(project):
+    project.team(**SWITCH).write(".github/copilot-instructions.md", "Use tabs.\n")
+    project.call("sync")
+    (project / ".github/agents").rename(project / "team")
+    project.brief(sync={"source": "team"}, **SWITCH)
+    held = project.call("sync")["held"]
+    assert "sync.source" in held["changes"][0]
+    assert project.call("sync", approve=held["digest"])["ok"]
+    assert "Use tabs." in project.read("CLAUDE.md")
+
+
+def test_naming_another_brief_leaves_the_first_protected(project):
+    project.team(**SWITCH).call("sync")
+    before = project.files()
+    with pytest.raises(Refused, match="no brief"):
+        project.call("sync", description="other.json")
+    assert project.files() == before
+    project.write("other.json", project.read("brief.json"))
+    project.call("sync", description="other.json")
+    for brief in ("brief.json", "other.json"):
+        assert f"Edit(/{brief})" in project.read(".claude/settings.json")

@@ -154,3 +154,12 @@ def test_equal_briefs_at_two_paths_are_each_judged_by_their_own(project):
     assert project.call("resolve", framework="claude")["enabled"]
     with pytest.raises(Refused, match="covers the brief"):
         project.call("resolve", framework="claude", description="src/brief.json")
+
+
+@pytest.mark.parametrize("method", ["resolve", "init", "sync"])
+def test_a_brief_named_in_the_wrong_case_is_not_taken_for_absent(project, method):
+    project.write("Brief.json", SWITCH)
+    if (project / "brief.json").exists():
+        pytest.skip("this file system folds case")
+    with pytest.raises(Refused, match="lower case"):
+        project.call(method, **{"framework": "claude"} if method == "resolve" else {})

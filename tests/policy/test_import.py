@@ -34,11 +34,6 @@ def scopes(project):
     return {agent["slug"]: agent["scopes"] for agent in agents}
 
 
-def writers(project):
-    agents = project.call("audit", framework="claude")["agents"]
-    return {agent["slug"] for agent in agents if agent["can_write"]}
-
-
 @pytest.mark.parametrize(
     ("declared", "kept"),
     [
@@ -54,14 +49,14 @@ def test_narrowing(project, declared, kept):
     project.team(**SWITCH).agent("subject", declared)
     bring(project)
     assert scopes(project)["subject"] == kept
-    assert writers(project) == {"orchestrator"}
+    assert project.writers("claude") == {"orchestrator"}
 
 
 @pytest.mark.parametrize("brief", [{}, SWITCH | {"write_policy_frameworks": ["codex"]}, None])
 def test_without_the_switch_an_import_is_plain(project, brief):
     project.team(**(SWITCH if brief is None else brief))
     bring(project, description=None if brief is None else "brief.json")
-    assert writers(project) == {"orchestrator", "coder"}
+    assert project.writers("claude") == {"orchestrator", "coder"}
     assert "Write Policy" not in project.read(".claude/agents/coder.md")
     assert "write_policy" not in json.loads(project.read(LOG))
 
@@ -156,7 +151,7 @@ def test_a_file_left_in_place_is_an_error(project):
     bring(project.team(**SWITCH), description=None)
     assert "left-in-place" in refused(project).codes
     assert bring(project, overwrite=True)["ok"]
-    assert writers(project) == {"orchestrator"}
+    assert project.writers("claude") == {"orchestrator"}
     assert bring(project)["written"] == []
 
 
@@ -194,7 +189,7 @@ def test_the_writer_takes_an_exact_name(project, name, writes):
     project.brief(**SWITCH)
     project.agent(name, "read, edit")
     bring(project)
-    assert writers(project) == ({"orchestrator"} if writes else set())
+    assert project.writers("claude") == ({"orchestrator"} if writes else set())
 
 
 def test_a_name_that_only_becomes_the_orchestrators_is_refused(project):
@@ -220,7 +215,7 @@ def test_only_overwrite_with_a_brief_approves_a_loosening(project):
     project.brief()
     assert "under-switch" in refused(project).codes
     bring(project, overwrite=True)
-    assert writers(project) == {"orchestrator", "coder"}
+    assert project.writers("claude") == {"orchestrator", "coder"}
     assert not (project / ".claude/settings.json").exists()
 
 

@@ -11,7 +11,7 @@ from agentteamsd import pinned
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import File
 from agentteamsd.planning.settings import merged
-from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries, gate_hook
+from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries
 from agentteamsd.policy.wiring import holds
 from tests.support import SWITCH, Project, codes, until
 
@@ -47,7 +47,7 @@ def test_the_users_settings_are_kept_and_come_back_byte_for_byte(project, path):
     assert wired["sandbox"]["enabled"] and not wired["sandbox"]["allowUnsandboxedCommands"]
     assert wired["permissions"]["deny"][:2] == THEIRS["permissions"]["deny"]
     assert wired["hooks"]["PreToolUse"][0] == THEIR_HOOK
-    assert json.dumps(wired).count(pinned.GATE) == 1, "Claude skips a file with a stray hook"
+    assert json.dumps(wired).count("|| exit 2") == 1, "Claude skips a file with a stray hook"
     assert not project.call("sync")["teams"]["claude"]["written"]
 
     turn_off(project)
@@ -73,7 +73,9 @@ def test_a_hook_that_the_user_puts_beside_ours_is_kept(project, path):
     theirs = {"matcher": "*", "hooks": THEIR_HOOK["hooks"]}
 
     assert project.call("sync")["ok"]
-    assert settings(project, path)["hooks"]["PreToolUse"] == [theirs, gate_hook(Brief())]
+    kept, ours = settings(project, path)["hooks"]["PreToolUse"]
+    assert kept == theirs
+    assert [is_gate_hook(hook) for hook in ours["hooks"]] == [True]
     project.write(path, edited)
     turn_off(project)
     assert settings(project, path) == {"hooks": {"PreToolUse": [theirs]}}
@@ -156,7 +158,7 @@ def test_scripts_are_never_installed_through_a_symlink(project, tmp_path, link):
     assert not (project / ".claude").exists() and not list((tmp_path / "outside").iterdir())
 
 
-ENTRIES = claude_entries(Brief(), switch=True, inputs=("brief.json",), orchestrator=True)
+ENTRIES = claude_entries(Brief(), ("brief.json",), switch=True, orchestrator=True)
 
 
 def some_of(**keys):

@@ -104,7 +104,7 @@ def test_a_server_that_the_user_added_for_this_project_is_found(wired):
 
 
 def test_a_plain_audit_does_not_call_an_ungated_builtin_enforced(wired):
-    (wired / LOCAL_SETTINGS).unlink()
+    (wired / SETTINGS).unlink()
     audit = wired.call("audit")
     assert "wiring" in codes(audit) and not is_gated(audit)
 

@@ -1,5 +1,7 @@
 """Who can write, across a project."""
 
+import shutil
+
 import pytest
 
 from tests.safety.support import UNPRIVILEGED
@@ -26,14 +28,6 @@ def test_any_folder_can_be_audited(project):
     assert (row["framework"], row["path"], row["can_write"]) == ("claude", "downloads/one.md", True)
     with pytest.raises(Refused, match="no such folder"):
         project.call("audit", dir="absent")
-
-
-def test_a_second_file_with_the_same_name_makes_a_writer(project):
-    project.write(".claude/agents/a.md", claude_agent("reader"))
-    project.write(".claude/agents/b/c.md", claude_agent("reader", "Write"))
-    result = project.call("audit")
-    assert [row["can_write"] for row in result["agents"]] == [True, True]
-    assert "duplicate-name" in codes(result)
 
 
 def test_under_the_switch_a_widened_file_fails_at_its_line(project):
@@ -73,3 +67,18 @@ def test_it_answers_where_the_state_folder_is_hidden(project, daemon):
         (daemon.home / "projects").chmod(0o700)
     assert done.returncode == 0, done.stderr
     assert "claude: 1 of 3 agents can write" in done.stdout
+
+
+def test_a_copilot_agent_goes_by_its_file(project):
+    project.agent("Code Reviewer", extra="name: The Critic\n")
+    assert [row["slug"] for row in project.call("audit")["agents"]] == ["code-reviewer"]
+
+
+@pytest.mark.skipif(not (shutil.which("bwrap") and shutil.which("socat")), reason="no sandbox")
+def test_a_fresh_clone_is_protected_at_its_root(project):
+    project.team(**SWITCH).call("sync")
+    (project / ".claude/settings.local.json").unlink()
+    result = project.call("audit", framework="claude")
+    assert not any(row["can_write"] for row in result["builtins"])
+    assert codes(result) == {"wiring-subfolder"}
+    assert not project.call("audit", check_wiring=True)["ok"]

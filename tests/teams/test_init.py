@@ -12,11 +12,6 @@ def brief_of(project):
     return json.loads(project.read("brief.json"))
 
 
-def claude_writers(project):
-    agents = project.call("audit", framework="claude")["agents"]
-    return {agent["slug"] for agent in agents if agent["can_write"]}
-
-
 def test_with_copilot_agents(project):
     project.agent("coder", "edit")
     assert project.call("init")["written"] == ["brief.json"]
@@ -31,7 +26,7 @@ def test_with_only_claude_agents(project):
     assert project.call("init", write_policy=True)["source"] == "agents"
     assert project.read("agents/My Coder.md") == original
     assert project.call("sync")["ok"]
-    assert claude_writers(project) == set()
+    assert project.writers("claude") == set()
     assert project.read(".claude/agents/README.md") == "Our agents.\n"
     project.call("eject")
     assert project.read(".claude/agents/My Coder.md") == original
@@ -42,7 +37,7 @@ def test_with_nothing(project):
     result = project.call("sync")
     assert result["ok"]
     assert len(result["teams"]["claude"]["agents"]) == 3
-    assert claude_writers(project) == {"orchestrator"}
+    assert project.writers("claude") == {"orchestrator"}
 
 
 def test_a_package_called_agents_is_left_alone(project):
@@ -102,8 +97,22 @@ def test_the_main_job_on_a_real_team(project, corpus):
     source = ".github/agents/cleanup.agent.md"
     project.write(source, project.read(source) + "\nOne more line.\n")
     until(lambda: "One more line." in project.read(".claude/agents/cleanup.md"))
-    assert claude_writers(project) == {"orchestrator"}
+    assert project.writers("claude") == {"orchestrator"}
     flags = "--interop-from .github/agents --interop-source-framework copilot-vscode"
     flags += " --framework claude --output .claude/agents --description brief.json --overwrite"
     result = json.loads(project.run(*flags.split(), "--json").stdout)
     assert (result["ok"], result["written"]) == (True, [])
+
+
+def test_a_folder_that_a_host_once_used_is_found(project):
+    project.write(
+        ".opencode/agent/helper.md", "---\ndescription: Helps\nmode: subagent\n---\nHelp.\n"
+    )
+    assert project.call("init")["source"] == ".opencode/agent"
+
+
+def test_a_second_team_is_pointed_out(project):
+    project.agent("coder")
+    project.write(".claude/agents/mine.md", claude_agent("mine"))
+    (finding,) = project.call("init")["findings"]
+    assert (finding["code"], finding["path"]) == ("other-team", ".claude/agents")

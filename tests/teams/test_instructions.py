@@ -97,3 +97,20 @@ def test_a_link_gets_no_secret_copied(project, method, secret):
     assert "secret-link" in codes(project.call(method, description="brief.json", **params))
     holders = {path for path, content in project.files().items() if b"hunter2" in content}
     assert {path for path in holders if not (project / path).is_symlink()} == {secret}
+
+
+def test_a_file_that_imports_the_original_gets_no_copy(project):
+    project.write(".opencode/agents/a.md", "---\ndescription: Helps\n---\nHelp.\n")
+    project.write("AGENTS.md", "Use tabs.\n")
+    project.write("CLAUDE.md", "\ufeff@AGENTS.md\r\n")
+    project.brief(sync={"source": ".opencode/agents"})
+    assert "CLAUDE.md" not in project.call("sync")["teams"]["claude"]["written"]
+
+
+def test_no_file_is_made_to_import_itself(project):
+    project.write("agents/a.md", claude_agent("a"))
+    project.write("AGENTS.md", "Use tabs.\n")
+    project.write("CLAUDE.md", "@AGENTS.md\n")
+    project.brief(["claude", "codex"], sync={"source": "agents"})
+    project.call("sync")
+    assert project.read("AGENTS.md") == "Use tabs.\n"

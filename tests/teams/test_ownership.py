@@ -221,6 +221,21 @@ def test_preserve_existing_leaves_an_equivalent_file_alone(project):
     assert "Newer." in project.read(".claude/agents/reviewer.md")
 
 
-def test_no_folder_appears_for_a_host_that_was_not_asked_for(project):
-    project.team(["cursor"]).call("sync")
-    assert {path.name for path in project.root.iterdir()} == {".github", ".cursor", "brief.json"}
+def test_a_dropped_target_is_reported_and_can_be_ejected_while_watching(project):
+    project.team(["claude", "gemini"]).call("watch")
+    project.brief()
+    assert "not-a-target" in codes(project.call("sync"))
+    project.call("eject", framework="gemini")
+    assert not (project / ".gemini").exists()
+    assert project.status()["state"] == "ok"
+    assert "not-a-target" not in codes(project.call("sync"))
+
+
+def test_settings_come_back_byte_for_byte_when_the_switch_goes_off(project):
+    project.team(["codex"], **SWITCH).write(
+        ".codex/config.toml", mine := "[agents]\nenabled = true\n"
+    )
+    project.call("sync")
+    project.brief(["codex"])
+    project.call("sync", approve=project.call("sync")["held"]["digest"])
+    assert project.read(".codex/config.toml") == mine

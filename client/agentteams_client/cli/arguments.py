@@ -79,8 +79,10 @@ def _no_such_command(name: str) -> Command:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    close = get_close_matches(word.lower(), list(known), n=1)
-    return f" Did you mean `{close[0]}`?" if close else ""
+    names, word = list(known), word.lower()
+    close = [name for name in names if name.startswith(f"{word}-")]
+    close = close or get_close_matches(word, names, n=1)
+    return f" Did you mean `{'` or `'.join(close)}`?" if close else ""
 
 
 def _read(command: Command, words: list[str], after_dashes: list[str]) -> dict[str, Any]:

@@ -34,7 +34,6 @@ def show_event(run: Invocation, event: Event) -> None:
             announce("files are in conflict" if data["conflicts"] else "no conflicts")
             show_paths(out, ("yellow", "conflict"), data["conflicts"])
         case "staged":
-            whose = f" ({data['agent']}: {data['path']})" if "path" in data else ""
-            announce(f"{data['status']} {data['sid']}{whose}")
+            announce(f"{data['status']} {data['sid']} ({data['agent']}: {data['path']})")
         case "progress" if out.verbose:
             announce(" ".join(filter(None, (data["stage"], data.get("framework")))))

@@ -165,9 +165,8 @@ def status(run: Invocation, result: shapes.Status) -> None:
         if project["targets"]:
             out.line("  targets: ", ", ".join(project["targets"]))
         if project["uncovered"]:
-            out.line(
-                "  ", ("yellow", "outside the write policy: "), ", ".join(project["uncovered"])
-            )
+            hosts = ", ".join(project["uncovered"])
+            out.line("  ", ("yellow", "outside the write policy: "), hosts)
         show_paths(out, ("yellow", "conflict"), project["conflicts"])
         show_findings(out, project["findings"])
         if project["held"]:
