@@ -101,6 +101,15 @@ def test_everyone_writes_without_the_switch(lab, cwd):
     assert writers(claude, cwd=cwd) == dict.fromkeys(["main", *SUBAGENTS], BOTH_WAYS)
 
 
+def test_local_settings_left_on_a_branch_without_the_policy_lock_nobody_out(lab):
+    claude = synced(lab, SYNC | SWITCH)
+    for folder in (".agentteams", ".claude/agents"):
+        shutil.rmtree(lab.project / folder)
+    (lab.project / ".claude/settings.json").unlink()
+    claude.play({"main": claude.write_attempts("src/main")})
+    assert claude.ways_written("src/main") == BOTH_WAYS
+
+
 def test_everyone_writes_again_once_a_person_turns_the_switch_off(lab):
     claude = synced(lab, SYNC | SWITCH)
     lab.write("brief.json", SYNC)

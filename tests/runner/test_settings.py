@@ -11,7 +11,7 @@ from agentteamsd import pinned
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.files import File
 from agentteamsd.planning.settings import merged
-from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries
+from agentteamsd.policy.claude_wiring import LOCAL_SETTINGS, SETTINGS, claude_entries, is_gate_hook
 from agentteamsd.policy.wiring import holds
 from tests.support import SWITCH, Project, codes, until
 
