@@ -14,7 +14,7 @@ from agentteamsd.disk.survey import Survey, is_ignored, printable
 from agentteamsd.model import limits
 from agentteamsd.model.files import File
 from agentteamsd.model.finding import Finding, Reason, Refusal
-from agentteamsd.model.paths import within
+from agentteamsd.model.paths import is_below, within
 
 Signature = tuple[int, int, int, int]
 _signature = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
@@ -92,7 +92,7 @@ class Snapshot:
     def real_path(self, path: str) -> str | None:
         if path not in self.resolved:
             real = os.path.realpath(f"{self.root}/{path}")
-            inside = _inside(real, self.root)
+            inside = is_below(real, self.root)
             self.resolved[path] = (real[len(self.root) :].lstrip("/") or ".") if inside else None
         return self.resolved[path]
 
@@ -141,7 +141,7 @@ class Snapshot:
     def _linked(self, absolute: str, bounds: str) -> File:
         link, real = printable(os.readlink(absolute)), os.path.realpath(absolute)
         # Following it could copy a secret from outside an agent's sandbox to inside it.
-        if not (_inside(real, self.root) or _inside(real, bounds)):
+        if not (is_below(real, self.root) or is_below(real, bounds)):
             hides = os.path.isdir(real)
             return unreadable("link leads outside the project", link, hides_files=hides)
         try:
@@ -218,7 +218,3 @@ class Snapshot:
 
 
 _ESCAPES = unreadable("lies behind a link that leads outside the project", hides_files=True)
-
-
-def _inside(path: str, folder: str) -> bool:
-    return within(path, folder.rstrip("/"))

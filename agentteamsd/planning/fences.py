@@ -1,5 +1,9 @@
 """Our block inside a text file that is otherwise the user's."""
 
+from codecs import BOM_UTF8
+from itertools import takewhile
+from operator import eq
+
 from agentteamsd.model.document import text_of
 from agentteamsd.model.files import File
 from agentteamsd.model.finding import Reason, Refusal, error
@@ -49,8 +53,22 @@ def saved_like(original: File | None, text: str) -> File:
     """`text` with the BOM and line ends that the user's editor gave `original`."""
     content = original.content if original else b""
     if b"\r\n" in content:
-        text = text.replace("\n", "\r\n")
-    return File.of(text.encode("utf-8-sig" if content.startswith(b"\xef\xbb\xbf") else "utf-8"))
+        text = _with_line_ends_of(content.decode("utf-8-sig"), text)
+    return File.of(text.encode("utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"))
+
+
+def _with_line_ends_of(original: str, text: str) -> str:
+    """CRLF, but the lines before and after the change keep their own: some files mix both."""
+    old, new = original.split("\n")[:-1], text.split("\n")
+    last, bare = new.pop(), [line.removesuffix("\r") for line in old]
+    head = _alike(bare, new)
+    tail = _alike(bare[head:][::-1], new[head:][::-1])
+    changed = [f"{line}\r" for line in new[head : len(new) - tail]]
+    return "\n".join([*old[:head], *changed, *old[len(old) - tail :], last])
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 INSTRUCTIONS = Fence("<!-- agentteamsd:begin -->", "<!-- agentteamsd:end -->")

@@ -20,7 +20,7 @@ from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.ownership import Action, carry_out, choose_action
 from agentteamsd.planning.plan import Mode, Plan, Target
 from agentteamsd.planning.render import Output, Rendered, render_agent
-from agentteamsd.planning.source import Team, read_file
+from agentteamsd.planning.source import Team, read_file, teammates_of
 from agentteamsd.policy.loosening import new_capabilities
 from agentteamsd.policy.sections import without_sections
 
@@ -135,7 +135,7 @@ class FolderPlanner:
         for agent in read_file(self.target.host, path, found).agents:
             body = without_sections(agent.body)
             bare = replace(agent, slug=slug, name=slug, body=body, native={}, servers=())
-            if output := render_agent(bare, tuple(team.agents), team, self.target)[0]:
+            if output := render_agent(bare, teammates_of(bare, team.agents), team, self.target)[0]:
                 return output.file
         return None
 
@@ -152,9 +152,10 @@ class FolderPlanner:
             if self.target.switch and path not in reported and path not in held:
                 self.plan.findings += breaches(self.target, path, rest[path], seen)
         self.names |= theirs
-        for group in namesakes(self.names.items()) if theirs else ():
-            self.plan.findings.append(duplicate_name(group))
-            # A file that we would add could displace theirs in the host, so it is not added.
-            for path in (path for path in group if path not in self.disk):
-                self.plan.changes = [each for each in self.plan.changes if each.path != path]
-                del self.files[path[len(self.target.folder) + 1 :]]
+        groups = namesakes(self.names.items()) if theirs else []
+        self.plan.findings += map(duplicate_name, groups)
+        # A file that we would add could displace theirs in the host, so it is not added.
+        withheld = {path for group in groups for path in group if path not in self.disk}
+        self.plan.changes = [each for each in self.plan.changes if each.path not in withheld]
+        for path in withheld:
+            del self.files[path[len(self.target.folder) + 1 :]]

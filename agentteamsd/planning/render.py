@@ -54,6 +54,8 @@ def render_team(team: Team, target: Target, memo: Memo, purpose: str = "wanted")
     failed = (revision.path for revision, (output, _) in pairs if output is None)
     waiting = frozenset(map(team.recorded, [*team.broken, *failed]))
     if target.host.bundle:
+        if team.instructions and team.instructions.text is None:
+            waiting |= {team.instructions.path}
         whole = _bundled(team, target, outputs)
         outputs, agents = {whole.path: whole}, [replace(each, path=whole.path) for each in agents]
     if target.switch:

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from agentteamsd import pinned
+from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import Brief
 from agentteamsd.model.document import text_of
 from agentteamsd.model.files import Change, File, Tree, digest_of, identity
 from agentteamsd.model.finding import Reason, Refusal, error, notice
 from agentteamsd.model.paths import BRIEF, join, leaves_project
-from agentteamsd.planning.build_log import Record, Shared
+from agentteamsd.planning.build_log import Record, Shared, read_build_log
 from agentteamsd.planning.fences import IGNORES, INSTRUCTIONS, Fence
+from agentteamsd.planning.memo import Memo
 from agentteamsd.planning.ownership import Action, carry_out, choose_action
 from agentteamsd.planning.plan import Mode, Plan, Target, usual_target
 from agentteamsd.planning.settings import SELF_RECORD, merged
@@ -144,6 +146,8 @@ class SharedPlanner:
             return
         wanted, on_disk = (None if x is None else digest_of(x.encode()) for x in (text, inside))
         logged = self.shared.get(path)
+        if not logged and on_disk not in (None, wanted):
+            logged = self._logged_by_another(path)
         action = choose_action(
             wanted=wanted,
             on_disk=on_disk,
@@ -154,6 +158,12 @@ class SharedPlanner:
         ours = bool(logged) or inside is not None
         if carry_out(self.plan, action, change, once_ours=ours, switch=self.target.switch):
             self._note(path, Shared(wanted, origin) if wanted else None)
+
+    def _logged_by_another(self, path: str) -> Shared | None:
+        """Several hosts read AGENTS.md, so a new target may find our block already there."""
+        folders = (host.folder for host in HOSTS.values() if host.instructions_file == path)
+        logs = (read_build_log(self.tree, folder, Memo()) for folder in folders)
+        return next(filter(None, (log.record.shared.get(path) for log in logs)), None)
 
     def settings(self, path: str, wanted: Sequence[Entry]) -> None:
         logged = self.shared.get(path)

@@ -1,20 +1,13 @@
-"""Fifty clients mix imports, audits and edits over twenty watched projects.
+"""Fifty clients mix imports, audits and edits over twenty watched projects."""
 
-python -m tests.benchmarks.load [SECONDS]
-"""
-
-import json
 import random
 import re
-import sys
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from tests.benchmarks import teams
-from tests.benchmarks.measure import fresh_daemon, memory_mib, ms, percentile
+from tests.benchmarks.measure import fresh_daemon, memory_mib, ms, percentile, table
 from tests.support import SWITCH, Project, Refused, until
 
 CLIENTS, PROJECTS, AGENTS = 50, 20, 30
@@ -82,9 +75,9 @@ class Client:
         return whole and int(whole[1])
 
 
-def run(seconds=60) -> dict:
-    with tempfile.TemporaryDirectory() as scratch, fresh_daemon() as daemon:
-        roots = (Path(scratch).resolve() / str(number) for number in range(PROJECTS))
+def run(scratch, seconds=60):
+    with fresh_daemon() as daemon:
+        roots = (scratch / str(number) for number in range(PROJECTS))
         projects = [Project(root, daemon) for root in roots]
         for number, project in enumerate(projects):
             keys = {**SWITCH, "write_policy_frameworks": ["claude"]} if number % 2 else {}
@@ -135,7 +128,7 @@ def faults_in(result):
     return {kind: result[kind] for kind in kinds if result[kind]}
 
 
-if __name__ == "__main__":
-    outcome = run(*map(float, sys.argv[1:]))
-    print(json.dumps(outcome, indent=2))
-    sys.exit(bool(faults_in(outcome)))
+def main(scratch):
+    outcome = run(scratch)
+    table("Load", ["Figure", "Value"], ((name, str(value)) for name, value in outcome.items()))
+    assert not faults_in(outcome)

@@ -114,3 +114,31 @@ def test_no_file_is_made_to_import_itself(project):
     project.brief(["claude", "codex"], sync={"source": "agents"})
     project.call("sync")
     assert project.read("AGENTS.md") == "Use tabs.\n"
+
+
+def test_mixed_line_ends_are_each_kept(team):
+    above, below = b"One.\r\nTwo.\n\n", b"Three.\nFour.\r\nFive."
+    team.call("sync")
+    team.write("CLAUDE.md", above + team.files()["CLAUDE.md"] + below)
+    team.write(SOURCE, "Use spaces.\n")
+    team.call("sync")
+    before, _, after = team.files()["CLAUDE.md"].partition(b"Use spaces.")
+    assert before.startswith(above)
+    assert after.endswith(below)
+
+
+def test_a_new_target_finds_the_block_of_another_ours(team):
+    team.brief(["codex"])
+    team.call("sync")
+    team.brief(["codex", "opencode"])
+    team.write(SOURCE, "Use spaces.\n")
+    assert team.call("sync")["ok"]
+    assert team.read("AGENTS.md") == block("Use spaces.")
+
+
+def test_broken_instructions_keep_their_last_good_copy(team):
+    team.brief(["claude", "cai"])
+    written = [path for result in team.call("sync")["teams"].values() for path in result["written"]]
+    team.write(SOURCE, b"\xff")
+    assert "not-utf8" in codes(team.call("sync"))
+    assert sum("Use tabs." in team.read(path) for path in written) == 2
