@@ -22,6 +22,7 @@ def serve(home: Path) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a commit is finished
     with asyncio.Runner(loop_factory=_PipeWokenLoop) as runner:
         runner.run(one_client())
+    os._exit(0)  # all is flushed, and the client would wait for each object to be freed
 
 
 class _PipeWokenLoop(asyncio.SelectorEventLoop):

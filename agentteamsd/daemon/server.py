@@ -19,8 +19,7 @@ from agentteamsd.daemon.watcher import Watcher
 from agentteamsd.disk.durable import make_private
 from agentteamsd.model.limits import MIB
 from agentteamsd.rpc.http import Activity, application
-from agentteamsd.rpc.methods import METHODS
-from agentteamsd.rpc.runner_methods import CHANNEL_METHODS
+from agentteamsd.rpc.methods import CHANNEL_METHODS, METHODS
 from agentteamsd.service.service import Service
 
 _THREADS = 64  # a job that waits for a lock or a slow disk holds one

@@ -1,89 +1,62 @@
-"""The method table. A handler's annotations are its contract, and its docstring its summary."""
+"""The method tables. A handler's annotations are its contract, and its docstring its summary."""
 
-import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from pkgutil import resolve_name
 from typing import Any
 
-import msgspec
-
-from agentteams_client import rendezvous
-from agentteamsd.model import requests
-from agentteamsd.model.brief import Brief
-from agentteamsd.model.finding import Reason, Refusal, error
-from agentteamsd.model.results import DaemonStatus, Status
-from agentteamsd.rpc.openrpc import describe
-from agentteamsd.rpc.runner_methods import OPERATOR_METHODS
-from agentteamsd.service import (
-    launching,
-    previewing,
-    queries,
-    restoring,
-    syncing,
-    transfers,
-    watching,
-)
 from agentteamsd.service.service import Service
 
 Handler = Callable[[Service, Any], Awaitable[object]]
 Methods = Mapping[str, Handler]
 
 
-async def subscribe(service: Service, params: requests.AnyProject) -> Status:
-    """On the WebSocket: a snapshot, then an `event` notification for all that happens after it."""
-    # A WebSocket puts a handler of its own in this one's place.
-    message, fix = "Events need a connection that stays open.", "Subscribe on the WebSocket at /ws."
-    raise Refusal(Reason.BAD_INPUT, error("needs-websocket", "", message, fix))
+class _Table(Methods):
+    """Loads a handler when it is looked up, since a one-off run needs only one."""
+
+    def __init__(self, places: dict[str, str]) -> None:
+        self._places = places
+
+    def __getitem__(self, method: str) -> Handler:
+        handler: Handler = resolve_name(f"agentteamsd.{self._places[method]}")
+        return handler
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
 
 
-async def daemon_status(service: Service, params: requests.Request) -> DaemonStatus:
-    """The daemon's version, process and paths."""
-    return DaemonStatus(
-        rendezvous.VERSION,
-        service.events.instance,
-        os.getpid(),
-        str(service.home / rendezvous.SOCKET),
-        str(service.home / rendezvous.LOG),
-        sorted(project.path for project in service.watched),
-    )
-
-
-async def daemon_stop(service: Service, params: requests.Request) -> DaemonStatus:
-    """Finish the queued writes, then exit."""
-    service.stopping.set()
-    return await daemon_status(service, params)
-
-
-async def brief_schema(service: Service, params: requests.Request) -> dict[str, Any]:
-    """The JSON Schema of brief.json."""
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | msgspec.json.schema(Brief)
-
-
-async def discover(service: Service, params: requests.Request) -> dict[str, Any]:
-    """This API, as an OpenRPC document."""
-    return describe(METHODS)
-
-
-METHODS: Methods = {
-    "init": transfers.init,
-    "resolve": queries.resolve,
-    "import": transfers.import_team,
-    "convert": transfers.convert,
-    "bridge": transfers.bridge,
-    "sync": syncing.sync,
-    "watch": watching.watch,
-    "unwatch": watching.unwatch,
-    "status": watching.status,
-    "subscribe": subscribe,
-    "audit": queries.audit,
-    "preflight": queries.preflight,
-    "preview": previewing.preview,
-    "undo": restoring.undo,
-    "eject": restoring.eject,
-    "launch": launching.launch,
-    **OPERATOR_METHODS,
-    "schema": brief_schema,
-    "daemon.status": daemon_status,
-    "daemon.stop": daemon_stop,
-    "rpc.discover": discover,
-}
+METHODS = _Table(
+    {
+        "init": "service.transfers:init",
+        "resolve": "service.queries:resolve",
+        "import": "service.transfers:import_team",
+        "convert": "service.transfers:convert",
+        "bridge": "service.transfers:bridge",
+        "sync": "service.syncing:sync",
+        "watch": "service.watching:watch",
+        "unwatch": "service.watching:unwatch",
+        "status": "service.watching:status",
+        "subscribe": "rpc.own_methods:subscribe",
+        "audit": "service.queries:audit",
+        "preflight": "service.queries:preflight",
+        "preview": "service.previewing:preview",
+        "undo": "service.restoring:undo",
+        "eject": "service.restoring:eject",
+        "launch": "service.launching:launch",
+        "staged.list": "rpc.runner_methods:list_staged",
+        "staged.show": "rpc.runner_methods:show_staged",
+        "staged.apply": "rpc.runner_methods:apply_staged",
+        "staged.reject": "rpc.runner_methods:reject_staged",
+        "ledger.verify": "rpc.runner_methods:verify_ledger",
+        "schema": "rpc.own_methods:brief_schema",
+        "daemon.status": "rpc.own_methods:daemon_status",
+        "daemon.stop": "rpc.own_methods:daemon_stop",
+        "rpc.discover": "rpc.own_methods:discover",
+    }
+)
+# All that an agent can reach.
+CHANNEL_METHODS = _Table(
+    {"tools.list": "rpc.runner_methods:list_tools", "tools.call": "rpc.runner_methods:call_tool"}
+)

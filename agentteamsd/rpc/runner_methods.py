@@ -1,7 +1,6 @@
 """The runner's methods: the operator's, and the two that make up the agents' channel."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from agentteamsd.model.requests import InProject
@@ -14,8 +13,6 @@ from agentteamsd.runner.ledger import Verdict
 from agentteamsd.runner.proposals import Receipt
 from agentteamsd.runner.records import Sid
 from agentteamsd.service.service import Service
-
-Handler = Callable[[Service, Any], Awaitable[Value]]
 
 
 class OneStaged(InProject, frozen=True):
@@ -82,13 +79,3 @@ async def call_tool(service: Service, params: CallTool) -> tools.ToolResult:
 def _caller(service: Service, params: ListTools) -> tools.Caller:
     project = service.project(params.project)
     return tools.Caller(project, params.agent, params.tools, params.codex, params.turn)
-
-
-OPERATOR_METHODS: dict[str, Handler] = {
-    "staged.list": list_staged,
-    "staged.show": show_staged,
-    "staged.apply": apply_staged,
-    "staged.reject": reject_staged,
-    "ledger.verify": verify_ledger,
-}
-CHANNEL_METHODS: dict[str, Handler] = {"tools.list": list_tools, "tools.call": call_tool}

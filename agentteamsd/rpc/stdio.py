@@ -3,7 +3,6 @@
 It serves `--no-daemon`, where start-up is most of the cost, so it loads no server library.
 """
 
-import gc
 import sys
 from typing import Any
 
@@ -24,7 +23,6 @@ async def serve_stdio(service: Service) -> None:
     for line in sys.stdin.buffer:  # blocks the loop, which has nothing else to do meanwhile
         sys.stdout.buffer.write(msgspec.json.encode(await _reply(service, line)) + b"\n")
         sys.stdout.buffer.flush()
-    gc.freeze()  # the client waits for our exit, most of which would be one last collection
 
 
 async def _reply(service: Service, line: bytes) -> dict[str, Any]:
