@@ -17,6 +17,7 @@ from agentteamsd.service.syncing import Pass, follow, still_holds
 _CONFIRM_SECONDS = 0.15  # how long a change that may be half done must last
 _VERIFY_SECONDS = 1  # after a pass that trusted the hints
 _RESCAN_SECONDS = 60  # in case an event was lost without trace
+_RESCAN_SECONDS_A_PROJECT = 2  # so that an idle daemon's cost does not grow with their number
 _FIRST_RETRY_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 1
 _LONGEST_RETRY_SECONDS = 5
@@ -65,7 +66,7 @@ class Follower:
             outcome = await self._pass()
             if outcome == Pass():
                 retry = 0
-                await self._rest(_VERIFY_SECONDS if hinted else _RESCAN_SECONDS)
+                await self._rest(_VERIFY_SECONDS if hinted else self._rescan_seconds())
                 continue
             retry = min(2 * retry or _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS)
             if outcome.failed:
@@ -116,13 +117,16 @@ class Follower:
     async def _rest(self, seconds: float) -> None:
         """Returns once there is something to do."""
         # However steadily the hints come, all is looked at now and then.
-        self._doubted |= time.monotonic() - self._looked_at_all > _RESCAN_SECONDS
+        self._doubted |= time.monotonic() - self._looked_at_all > self._rescan_seconds()
         while self._changed == set():
             self._nudged.clear()
             if self._doubted or not await self._nudge_within(seconds):
-                seconds = _RESCAN_SECONDS
+                seconds = self._rescan_seconds()
                 if not await self._still_holds():
                     self.rescan()
+
+    def _rescan_seconds(self) -> float:
+        return max(_RESCAN_SECONDS, _RESCAN_SECONDS_A_PROJECT * len(self._service.watched))
 
     async def _back_off(self, seconds: float) -> None:
         """A commit that is rolled back makes events too, so only a real change cuts this short."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from watchfiles import awatch
 
-_TICK_SECONDS = 0.01  # watchfiles polls its queue: this trades a save's latency against idle CPU
+_TICK_SECONDS = 0.012  # watchfiles polls its queue: this trades a save's latency against idle CPU
 _BURST_MS = 100
 _LAST_TICKS = 3
 # The kernel drops events without a word when its queue is full, which takes a flood or a stall.

@@ -18,6 +18,7 @@ from agentteamsd.disk import durable
 from agentteamsd.disk.entry import SCRATCH, identity_of, status_of
 from agentteamsd.disk.folders import Folders
 from agentteamsd.disk.history import Approvals, Commit, History, Touched
+from agentteamsd.disk.pacing import give_way
 from agentteamsd.model.files import Change, File, digest_of, identity
 from agentteamsd.model.finding import Reason, Refusal, error
 
@@ -87,6 +88,7 @@ def _or_later(state: Path) -> Iterator[None]:
 @contextmanager
 def _working_on(path: str) -> Iterator[None]:
     """An error names the user's file, not our scratch copy of it."""
+    give_way()
     try:
         yield
     except FileNotFoundError:

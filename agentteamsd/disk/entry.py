@@ -3,6 +3,7 @@
 import os
 import stat
 
+from agentteamsd.disk.pacing import give_way
 from agentteamsd.model import limits
 from agentteamsd.model.files import File, identity
 
@@ -44,6 +45,7 @@ def read_regular(path: str, status: os.stat_result, folder: int | None = None) -
         return unreadable("is not a regular file")
     if status.st_size > limits.FILE_BYTES:
         return _TOO_LARGE
+    give_way()
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     try:
         content = os.read(descriptor, status.st_size + 1)

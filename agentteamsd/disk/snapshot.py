@@ -78,7 +78,8 @@ class Snapshot:
 
     def file(self, path: str) -> File | None:
         if path not in self.files:
-            escapes = not within(path, "..") and self.real_path(os.path.dirname(path)) is None
+            above = path.rpartition("/")[0]
+            escapes = above and not within(path, "..") and self.real_path(above) is None
             found = self._look(path, self.root)
             self.files[path] = _ESCAPES if found and escapes else found
         return self.files[path]

@@ -10,20 +10,29 @@ _COMPARED_LINES = 5_000
 
 
 def unified(changes: Iterable[Change]) -> str:
-    return "".join(line for change in changes for line in _diff(change))
+    return "".join(map(_diff, changes))
 
 
-def _diff(change: Change) -> Iterable[str]:
-    before, after = _lines(change.before), _lines(change.after)
+def _diff(change: Change) -> str:
+    before, after = _text(change.before), _text(change.after)
+    removed, added = before.count("\n"), after.count("\n")
     old = f"a/{change.path}" if change.before else "/dev/null"
     new = f"b/{change.path}" if change.after else "/dev/null"
-    if before and after and max(len(before), len(after)) <= _COMPARED_LINES:
-        return unified_diff(before, after, old, new)
-    hunk = f"@@ -{int(bool(before))},{len(before)} +{int(bool(after))},{len(after)} @@\n"
-    removed, added = (f"-{line}" for line in before), (f"+{line}" for line in after)
-    return [f"--- {old}\n+++ {new}\n{hunk}", *removed, *added]
+    if before and after and max(removed, added) <= _COMPARED_LINES:
+        return "".join(unified_diff(_lines(before), _lines(after), old, new))
+    hunk = f"@@ -{int(bool(before))},{removed} +{int(bool(after))},{added} @@\n"
+    return f"--- {old}\n+++ {new}\n{hunk}{_marked('-', before)}{_marked('+', after)}"
 
 
-def _lines(file: File | None) -> list[str]:
-    text = file.content.decode(errors="replace").replace("\r\n", "\n") if file else ""
-    return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
+def _text(file: File | None) -> str:
+    """Empty, or ending in a newline."""
+    text = file.content.replace(b"\r\n", b"\n").decode(errors="replace") if file else ""
+    return text and text.removesuffix("\n") + "\n"
+
+
+def _lines(text: str) -> list[str]:
+    return [f"{line}\n" for line in text[:-1].split("\n")]
+
+
+def _marked(sign: str, text: str) -> str:
+    return text and sign + text[:-1].replace("\n", f"\n{sign}") + "\n"

@@ -9,7 +9,9 @@ _GROUPS = 64
 
 
 class Memo:
-    def __init__(self) -> None:
+    def __init__(self, give_way: Callable[[], None] = lambda: None) -> None:
+        """`give_way` is called before each computation."""
+        self._give_way = give_way
         self._groups: dict[Hashable, tuple[object, dict[Any, Any]]] = {}
 
     def map(
@@ -22,7 +24,12 @@ class Memo:
         earlier, known = self._groups.get(group, (None, {}))
         if earlier != given:
             known = {}
-        values = {key: known.get(key) or compute(key) for key in keys}
+
+        def computed(key: K) -> V:
+            self._give_way()
+            return compute(key)
+
+        values = {key: known.get(key) or computed(key) for key in keys}
         if group not in self._groups and len(self._groups) >= _GROUPS:
             self._groups = {}
         self._groups[group] = given, values

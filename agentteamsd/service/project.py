@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from agentteamsd.disk import commit as commits
 from agentteamsd.disk.history import Approvals, History
+from agentteamsd.disk.pacing import give_way
 from agentteamsd.disk.preflight import DENIED, probe, write_denied
 from agentteamsd.disk.snapshot import Cache, Snapshot
 from agentteamsd.disk.state import ProjectState, project_lock
@@ -48,7 +49,7 @@ class Project:
         self.state = self.stored.folder
         self.history = History(self.state)
         self.queue = WriterQueue(root)
-        self.memo = Memo()
+        self.memo = Memo(give_way)
         self.cache = Cache()
         self.watched = False
         self.observed: Observation | None = None  # by the watcher's latest pass

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
 
-from tests.benchmarks import teams
 from tests.benchmarks.measure import (
     KeptConnection,
     cli,
@@ -67,26 +66,21 @@ def _status(scratch):
 
 def _during_an_import(scratch):
     with fresh_daemon() as daemon, ThreadPoolExecutor() as pool:
-        project = new_team(scratch, daemon, 1_000)
-        project.call("sync")
-        root, buffer = str(project.root), {"path": "agents/agent-00007.md", "text": teams.agent(7)}
-        calls = {
-            "resolve": KeptConnection(daemon.socket, "resolve", project=root, framework="claude"),
-            "preview": KeptConnection(daemon.socket, "preview", project=root, **buffer),
-        }
-        for name, call in calls.items():
-            large, samples = new_team(scratch, daemon, 5_000), []
-            work = pool.submit(large.call, "import", interop_from="agents", framework="codex")
+        project, samples = new_team(scratch, daemon, 5_000), []
+        params = {"project": str(project.root), "framework": "claude"}
+        resolve = KeptConnection(daemon.socket, "resolve", **params)
+        for host in ("claude", "codex", "gemini"):
+            work = pool.submit(project.call, "import", interop_from="agents", framework=host)
             while not work.done():
-                samples.append(ms(call))
+                samples.append(ms(resolve))
                 time.sleep(0.002)
             work.result()
-            job = f"`{name}` during a 5,000-agent import, p99, ms"
-            yield job, percentile(samples, 0.99), "the median", median(samples)
+    job = "`resolve` during a 5,000-agent import, p99, ms"
+    yield job, percentile(samples, 0.99), "the median", median(samples)
 
 
-def _idle(scratch, seconds=65):
-    """Long enough to take in one of the watcher's periodic rescans."""
+def _idle(scratch, seconds=200):
+    """Long enough to take in a periodic rescan of every project."""
     with fresh_daemon() as daemon:
         for _ in range(100):
             new_team(scratch, daemon, 30).call("watch")

@@ -61,7 +61,11 @@ class Terminal:
             self.line(*spans, cells[-1])
 
     def diff(self, text: str) -> None:
-        for line in text.removesuffix("\n").split("\n"):
+        lines = text.removesuffix("\n").split("\n")
+        if not self._colour:
+            self.stream.write("\n".join(map(printable, lines)) + "\n")
+            return
+        for line in lines:
             style = "bold" if line.startswith(("--- ", "+++ ")) else DIFF_STYLES.get(line[:1])
             self.line((style, line) if style else line)
 
