@@ -1,11 +1,9 @@
-import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.support import Daemon, Project
+from tests.support import Project, running_daemon
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,17 +16,6 @@ def corpus():
     if not CORPUS.is_dir():
         pytest.skip("the corpus of real agent files is not beside this checkout")
     return CORPUS
-
-
-@contextmanager
-def running_daemon():
-    # Not under tmp_path: a socket's path is limited to about a hundred bytes.
-    with tempfile.TemporaryDirectory(prefix="atd-") as home:
-        daemon = Daemon(Path(home).resolve()).start()
-        try:
-            yield daemon
-        finally:
-            daemon.stop()
 
 
 @pytest.fixture(scope="session")

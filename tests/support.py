@@ -7,7 +7,9 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
@@ -89,6 +91,17 @@ class Daemon:
         if "error" in reply:
             raise Refused(reply["error"])
         return reply["result"]
+
+
+@contextmanager
+def running_daemon():
+    # Not under tmp_path: a socket's path is limited to about a hundred bytes.
+    with tempfile.TemporaryDirectory(prefix="atd-") as home:
+        daemon = Daemon(Path(home).resolve()).start()
+        try:
+            yield daemon
+        finally:
+            daemon.stop()
 
 
 class Project:

@@ -112,6 +112,8 @@ class Follower:
         snapshot = project.observed.snapshot if project.observed else None
         if (layout := layout_of(snapshot)) != self._layout or changed is None:
             self.interest, self._layout = interest_of(project.path, snapshot), layout
+        if not any(folder.path == project.path for folder in self.interest.folders):
+            return Pass(failed=True)  # it went in mid-pass, and no event will tell of its return
         return outcome
 
     async def _rest(self, seconds: float) -> None:

@@ -43,7 +43,9 @@ class Watcher:
         self._match_followers(group)
         wanted = self._index_folders()
         if wanted != self._armed:
-            wanted = {each for each in wanted if os.path.isdir(each.path)}
+            gone = {each for each in wanted if not os.path.isdir(each.path)}
+            wanted -= gone
+            self._doubt(gone)  # it may have gone before it was listened to
         if wanted != self._armed or (self._listener and not wanted):
             await self._arm(wanted, group)
 
@@ -73,9 +75,7 @@ class Watcher:
                 self._listener = Listener(self._deliver, self._doubt_all)
                 group.create_task(self._listen(self._listener, [each.path for each in wanted]))
                 await self._listener.started.wait()
-            for folder in new:  # it may have changed before it was listened to
-                for follower in self._by_folder[folder.path]:
-                    follower.doubt()
+            self._doubt(new)  # it may have changed before it was listened to
         finally:
             if old:
                 await old.finish()
@@ -106,6 +106,11 @@ class Watcher:
                 self._changed.set()
                 for follower in self._by_folder[path]:
                     follower.rescan()
+
+    def _doubt(self, folders: set[Folder]) -> None:
+        for folder in folders:
+            for follower in self._by_folder[folder.path]:
+                follower.doubt()
 
     def _doubt_all(self) -> None:
         for follower, _ in self._followers.values():

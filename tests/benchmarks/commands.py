@@ -3,8 +3,8 @@
 from functools import partial
 from statistics import median
 
-from tests.benchmarks.measure import cli, fresh_daemon, ms, new_team, table
-from tests.support import SWITCH
+from tests.benchmarks.measure import cli, ms, new_team, table
+from tests.support import SWITCH, running_daemon
 
 SIZES = (30, 1_000)
 _HOSTS = ("claude", "copilot-vscode", "codex", "goose", "gemini", "opencode", "cursor", "cai")
@@ -42,7 +42,7 @@ def main(scratch):
 def _row(scratch, label, arguments, scene, keys):
     row = [label]
     for size in SIZES:
-        with fresh_daemon() as daemon:
+        with running_daemon() as daemon:
             cold = []
             for _ in range(3):
                 project = new_team(scratch, daemon, size, **keys)

@@ -11,7 +11,6 @@ from tests.benchmarks.measure import (
     KeptConnection,
     cli,
     cpu_seconds,
-    fresh_daemon,
     median_ms,
     memory_mib,
     ms,
@@ -19,7 +18,7 @@ from tests.benchmarks.measure import (
     percentile,
     table,
 )
-from tests.support import SWITCH, until
+from tests.support import SWITCH, running_daemon, until
 
 _ECHO = """
 import sys
@@ -41,7 +40,7 @@ def main(scratch):
 
 
 def _resolve(scratch):
-    with fresh_daemon() as daemon:
+    with running_daemon() as daemon:
         project, path = new_team(scratch, daemon, 30, ["claude"], **SWITCH), daemon.home / "echo"
         with subprocess.Popen([sys.executable, "-c", _ECHO, path]) as server:
             until(path.exists)
@@ -55,7 +54,7 @@ def _resolve(scratch):
 
 def _status(scratch):
     bare = partial(subprocess.run, [sys.executable, "-c", "pass"], capture_output=True)
-    with fresh_daemon() as daemon:
+    with running_daemon() as daemon:
         for size in (30, 1_000):
             project = new_team(scratch, daemon, size)
             project.call("watch")
@@ -65,7 +64,7 @@ def _status(scratch):
 
 
 def _during_an_import(scratch):
-    with fresh_daemon() as daemon, ThreadPoolExecutor() as pool:
+    with running_daemon() as daemon, ThreadPoolExecutor() as pool:
         project, samples = new_team(scratch, daemon, 5_000), []
         params = {"project": str(project.root), "framework": "claude"}
         resolve = KeptConnection(daemon.socket, "resolve", **params)
@@ -81,7 +80,7 @@ def _during_an_import(scratch):
 
 def _idle(scratch, seconds=200):
     """Long enough to take in a periodic rescan of every project."""
-    with fresh_daemon() as daemon:
+    with running_daemon() as daemon:
         for _ in range(100):
             new_team(scratch, daemon, 30).call("watch")
         time.sleep(5)
@@ -93,7 +92,7 @@ def _idle(scratch, seconds=200):
 
 def _scale(scratch):
     def first_sync(size):
-        with fresh_daemon() as daemon:
+        with running_daemon() as daemon:
             took = ms(partial(cli, new_team(scratch, daemon, size), "sync"))
             return took, memory_mib(daemon.process.pid, "VmHWM")
 

@@ -12,10 +12,10 @@ from statistics import median
 from agentteamsd import pinned
 from agentteamsd.model.brief import DEFAULT_PYTHON
 from tests.benchmarks import teams
-from tests.benchmarks.measure import fresh_daemon, ms, new_folder, new_team, percentile, table
+from tests.benchmarks.measure import ms, new_folder, new_team, percentile, table
 from tests.client.support import User
 from tests.editors.editor import Editor
-from tests.support import SWITCH
+from tests.support import SWITCH, running_daemon
 
 SIZES = (30, 1_000)
 _WRITER = teams.slug(1)
@@ -35,7 +35,7 @@ def main(scratch):
 
 
 def _editor(scratch, size):
-    with fresh_daemon() as daemon, ThreadPoolExecutor() as pool:
+    with running_daemon() as daemon, ThreadPoolExecutor() as pool:
         project, large = new_team(scratch, daemon, size), new_team(scratch, daemon, 5_000)
         project.call("watch")
         user, path = User(new_folder(scratch), daemon.home), project / "agents/agent-00007.md"
@@ -58,7 +58,7 @@ def _editor(scratch, size):
 
 
 def _runner(scratch, size):
-    with fresh_daemon() as daemon:
+    with running_daemon() as daemon:
         project = new_team(scratch, daemon, size, ["claude"], **SWITCH, **_GRANTS)
         project.call("watch")
         with _shim(project, "orchestrator") as lead, _shim(project, _WRITER) as writer:

@@ -7,8 +7,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks import teams
-from tests.benchmarks.measure import fresh_daemon, memory_mib, ms, percentile, table
-from tests.support import SWITCH, Project, Refused, until
+from tests.benchmarks.measure import memory_mib, ms, percentile, table
+from tests.support import SWITCH, Project, Refused, running_daemon, until
 
 CLIENTS, PROJECTS, AGENTS = 50, 20, 30
 _SAMPLES = 12
@@ -76,7 +76,7 @@ class Client:
 
 
 def run(scratch, seconds=60):
-    with fresh_daemon() as daemon:
+    with running_daemon() as daemon:
         roots = (scratch / str(number) for number in range(PROJECTS))
         projects = [Project(root, daemon) for root in roots]
         for number, project in enumerate(projects):

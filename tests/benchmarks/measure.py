@@ -6,14 +6,12 @@ import random
 import socket
 import statistics
 import subprocess
-import tempfile
 import time
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from tests.benchmarks import teams
-from tests.support import Daemon, Project
+from tests.support import Project
 
 _numbers = count()
 
@@ -50,16 +48,6 @@ def memory_mib(pid, field="VmRSS"):
 def cpu_seconds(pid):
     user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-@contextmanager
-def fresh_daemon():
-    with tempfile.TemporaryDirectory(prefix="atd-") as home:
-        daemon = Daemon(Path(home).resolve()).start()
-        try:
-            yield daemon
-        finally:
-            daemon.stop()
 
 
 def new_folder(scratch):

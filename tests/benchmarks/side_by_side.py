@@ -8,14 +8,13 @@ from tests.benchmarks import peers, teams
 from tests.benchmarks.measure import (
     cli,
     cpu_seconds,
-    fresh_daemon,
     memory_mib,
     ms,
     new_team,
     save_to_outputs_ms,
     table,
 )
-from tests.support import until
+from tests.support import running_daemon, until
 
 SIZES = {30: 9, 1_000: 5}  # agents: runs
 _EDITED = teams.slug(7)
@@ -33,7 +32,7 @@ def main(scratch):
 
 
 def _watching(scratch, size, runs):
-    with fresh_daemon() as daemon:
+    with running_daemon() as daemon:
         project = new_team(scratch, daemon, size)
         project.call("watch")
         outputs = [project / output.format(_EDITED) for output in teams.OUTPUTS]
@@ -63,7 +62,7 @@ def _until_idle(pid):
 
 def _one_off(scratch, size, runs):
     rounds = []
-    with fresh_daemon() as daemon:
+    with running_daemon() as daemon:
         cli(new_team(scratch, daemon, 1), "sync")
         for _ in range(runs):  # in turns, so that a drift in the machine's speed hits both
             ruler = peers.Ruler(scratch, size)

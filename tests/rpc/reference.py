@@ -4,7 +4,7 @@ import asyncio
 import json
 from pathlib import Path
 
-from agentteamsd.rpc.methods import brief_schema
+from agentteamsd.rpc.own_methods import brief_schema
 from tests.rpc.support import DOCUMENT
 
 ROOT = Path(__file__).parents[2]

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from agentteamsd.model import limits
-from tests.conftest import running_daemon
 from tests.safety.support import SOURCE, TARGET, refusal, rendered, state_of
-from tests.support import Project, copilot_agent, until
+from tests.support import Project, copilot_agent, running_daemon, until
 
 # Less than TEAM_BYTES, so a team that is too large has to be refused unread.
 MEMORY = 200 * limits.MIB
