@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-dev
 
 test-hosts: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.hosts.install
-	$(BIN)/pytest -m hosts
+	$(BIN)/pytest -m hosts -n 2
 
 bench: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.benchmarks
