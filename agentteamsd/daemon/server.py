@@ -24,6 +24,8 @@ from agentteamsd.service.service import Service
 
 _THREADS = 64  # a job that waits for a lock or a slow disk holds one
 _GRACE_SECONDS = 5
+# Loaded now, so that no request waits for a handler to be found or imported.
+_METHODS, _CHANNEL_METHODS = dict(METHODS), dict(CHANNEL_METHODS)
 log = logging.getLogger(__name__)
 
 
@@ -35,8 +37,7 @@ def run(home: Path, idle_exit: float | None) -> None:
         return
     _start_log(home)
     # How the runner's shim, which trusts no PATH, starts a daemon that has left.
-    restart = [sys.executable, "-P", "-m", "agentteamsd", "--idle-exit", "600"]
-    (home / "start.json").write_text(json.dumps({"version": 1, "argv": restart}))
+    (home / "start.json").write_text(json.dumps({"version": 1, "argv": rendezvous.ON_DEMAND}))
     channel = sockets.listen(home / rendezvous.RUNNER_SOCKET)
     operator = activated or sockets.listen(home / rendezvous.SOCKET)
     sys.setswitchinterval(0.0005)  # or a large import in a thread makes every reply wait 5 ms
@@ -61,8 +62,8 @@ async def _serve(
         loop.add_signal_handler(number, service.stopping.set)
     await service.resume()
     runners = [
-        await _site(application(service, METHODS, activity, websocket=True), operator),
-        await _site(application(service, CHANNEL_METHODS, activity, websocket=False), channel),
+        await _site(application(service, _METHODS, activity, websocket=True), operator),
+        await _site(application(service, _CHANNEL_METHODS, activity, websocket=False), channel),
     ]
     async with asyncio.TaskGroup() as group:
         chores = [Watcher(service).run(), systemd.feed_watchdog()]

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from agentteamsd.model.value import Value
+
 _MARKERS = {
     "rebase-merge": "a rebase",
     "rebase-apply": "a rebase",
@@ -13,20 +15,23 @@ _MARKERS = {
 }
 
 
-def operation_in_progress(root: Path) -> str | None:
-    folder = _git_folder(root)
+class GitState(Value, frozen=True):
+    operation: str | None = None  # the one in progress
+    # Differs once git has changed the work tree, however quickly it came and went.
+    index_stamp: tuple[int, int] | None = None
+
+
+def git_state(root: Path) -> GitState:
+    if (folder := _git_folder(root)) is None:
+        return GitState()
+    # The markers first: an operation that ends in between then shows in the stamp.
     found = (what for name, what in _MARKERS.items() if os.path.lexists(f"{folder}/{name}"))
-    return next(found, None) if folder else None
-
-
-def index_stamp(root: Path) -> tuple[int, int] | None:
-    """Differs once git has changed the work tree, however quickly it came and went."""
-    folder = _git_folder(root)
+    operation = next(found, None)
     try:
-        status = os.stat(f"{folder}/index") if folder else None
+        index = os.stat(f"{folder}/index")
     except OSError:
-        return None
-    return status and (status.st_ino, status.st_ctime_ns)
+        return GitState(operation)
+    return GitState(operation, (index.st_ino, index.st_ctime_ns))
 
 
 def _git_folder(root: Path) -> Path | None:

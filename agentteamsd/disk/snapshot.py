@@ -21,7 +21,7 @@ _signature = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 # A file written twice within one tick of its file system's clock keeps its stat, so a stat
 # vouches for content only once it is older than a tick.
-_TICK_NS = 20_000_000
+TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 _SECOND_NS = 1_000_000_000
 _SAVING_NS = 100_000_000  # an editor that saves in place empties the file first
@@ -128,7 +128,7 @@ class Snapshot:
         if stat.S_ISLNK(status.st_mode):
             return self._linked(absolute, bounds)
         age = time.time_ns() - status.st_ctime_ns
-        settled = age > (_TICK_NS if status.st_ctime_ns % _SECOND_NS else _COARSE_TICK_NS)
+        settled = age > (TICK_NS if status.st_ctime_ns % _SECOND_NS else _COARSE_TICK_NS)
         file = read_regular(absolute, status)
         if not (file.content or file.problem) and abs(age) < _SAVING_NS:
             self.just_emptied.add(path)

@@ -8,6 +8,7 @@ from glob import glob
 from pathlib import Path
 
 from agentteamsd.disk.entry import cannot_read, read_regular
+from agentteamsd.disk.survey import printable
 from agentteamsd.model.files import File
 from agentteamsd.planning.wiring_check import Surroundings
 from agentteamsd.policy.claude_holes import MANAGED_FOLDERS
@@ -73,6 +74,5 @@ def _nested(root: str) -> Iterator[tuple[str, str]]:
     for folder, folders, files in os.walk(root):
         for name in (".claude", ".git"):
             if folder != root and (name in folders or name in files):
-                relative = os.fsencode(os.path.relpath(folder, root))
-                yield relative.decode(errors="backslashreplace"), name
+                yield printable(os.path.relpath(folder, root)), name
         folders[:] = sorted(set(folders) - _NOT_SEARCHED)

@@ -32,8 +32,8 @@ from agentteamsd.model.agent import (
 from agentteamsd.model.power import Power
 
 _TITLES = {Framework.COPILOT_VSCODE: "Copilot in VS Code", Framework.COPILOT_CLI: "Copilot CLI"}
-_AGENT_SUFFIXES = (".agent.md", ".chatmode.md")
-_SUFFIXES = (*_AGENT_SUFFIXES, ".md")
+AGENT_SUFFIXES = (".agent.md", ".chatmode.md")
+SUFFIXES = (*AGENT_SUFFIXES, ".md")
 _INERT_KEYS = frozenset(
     {"model", "target", "user-invocable", "disable-model-invocation", "infer", "argument-hint"}
 )
@@ -80,7 +80,7 @@ def _read(framework: Framework, path: str, text: str) -> Reading:
     try:
         source, page = markdown(path, text, _KEYS)
     except NotAnAgent:
-        if path.endswith(_AGENT_SUFFIXES):
+        if path.endswith(AGENT_SUFFIXES):
             raise _no_header() from None
         raise
     servers = source.servers("mcp-servers")
@@ -88,7 +88,7 @@ def _read(framework: Framework, path: str, text: str) -> Reading:
     agents = comma_list(source.values.pop("agents", "*"))
     return source.agent(
         framework,
-        stem_of(path, *_SUFFIXES),
+        stem_of(path, *SUFFIXES),
         page.body,
         None if "*" in names else _read_tools(source, names, servers),
         title=source.take_text("name").strip(),
@@ -203,13 +203,13 @@ def _definition(server: McpServer) -> dict[str, Any]:
 
 
 def power(path: str, text: str) -> Power | None:
-    stem = stem_of(path, *_SUFFIXES)
+    stem = stem_of(path, *SUFFIXES)
     try:
         header = strict_header(text, _KEYS)
     except Malformed as fault:
         return unreadable(stem, fault)
     if header is None or _KEYS.isdisjoint(header[0].values):
-        return unreadable(stem, _no_header()) if path.endswith(_AGENT_SUFFIXES) else None
+        return unreadable(stem, _no_header()) if path.endswith(AGENT_SUFFIXES) else None
     document, unloadable = header
     values = document.values
     tally = Tally(document)

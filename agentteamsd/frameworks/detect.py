@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 
+from agentteamsd.frameworks import copilot, goose
 from agentteamsd.frameworks.table import HOSTS
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.files import File
@@ -65,11 +66,11 @@ def _are_plain_agents(files: Mapping[str, File]) -> bool:
 
 
 def _vote(path: str, content: bytes) -> Framework | None:
-    if path.endswith((".agent.md", ".chatmode.md")):
+    if path.endswith(copilot.AGENT_SUFFIXES):
         return Framework.COPILOT_VSCODE
     if path.endswith(".toml") and b"developer_instructions" in content:
         return Framework.CODEX
-    if path.endswith((".yaml", ".yml", ".json")) and re.search(_RECIPE, content, re.MULTILINE):
+    if path.endswith(goose.SUFFIXES) and re.search(_RECIPE, content, re.MULTILINE):
         return Framework.GOOSE
     if path.endswith(".md") and (header := _HEADER.match(content)):
         for framework, mark in _MARKS.items():

@@ -33,7 +33,7 @@ from agentteamsd.model.agent import (
 from agentteamsd.model.power import Power
 
 _TITLE = "Goose"
-_SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json")
 _INERT_KEYS = frozenset({"version", "author", "activities", "settings", "response"})
 _KEYS = _INERT_KEYS | {
     *TEXT_KEYS,
@@ -130,7 +130,7 @@ def read(path: str, text: str) -> Reading:
     )
     return source.agent(
         Framework.GOOSE,
-        stem_of(path, *_SUFFIXES),
+        stem_of(path, *SUFFIXES),
         body + "\n",
         _read_tools(values, text, servers),
         title=source.take_text("title", required=True).strip(),
@@ -286,7 +286,7 @@ def _render_sub_recipes(target: Target, native: list[dict[str, Any]]) -> list[di
 
 
 def power(path: str, text: str) -> Power | None:
-    name = stem_of(path, *_SUFFIXES)
+    name = stem_of(path, *SUFFIXES)
     try:
         document = _recipe(text)
     except Malformed as fault:
@@ -345,7 +345,7 @@ HOST = Host(
     folder=".goose/recipes",
     suffix=".yaml",
     instructions_file="AGENTS.md",
-    loads=lambda path: path.endswith(_SUFFIXES) and "/" not in path,
+    loads=lambda path: path.endswith(SUFFIXES) and "/" not in path,
     read=read,
     render=render,
     power=power,

@@ -47,7 +47,7 @@ def policy_on_disk(wanted: Brief, logs: Mapping[Framework, BuildLog]) -> Brief |
     covered = tuple(name for name in ("claude", "codex") if name in on)
     if not covered:
         return None
-    recorded = on[Framework(covered[0])].record.policy or Brief(privilege_profile="confined")
+    recorded = on[Framework(covered[0])].policy
     still_covered = all(wanted.covers(Framework(name)) for name in covered)
     return replace(
         wanted,

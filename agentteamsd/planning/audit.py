@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from agentteamsd.frameworks import copilot
 from agentteamsd.frameworks.detect import detect
 from agentteamsd.frameworks.names import slug_of, stem_of
 from agentteamsd.frameworks.table import HOSTS
@@ -31,7 +32,7 @@ from agentteamsd.policy.rules import direct_routes, is_writer, own_server
 
 def _slug(target: Target, path: str, power: Power) -> str:
     if target.host.folder == HOSTS[Framework.COPILOT_VSCODE].folder:  # its `name` is for display
-        return slug_of(stem_of(path, ".agent.md", ".chatmode.md", ".md"))
+        return slug_of(stem_of(path, *copilot.SUFFIXES))
     return power.name.lower()
 
 
@@ -126,8 +127,7 @@ class Auditor:
             policies += [(self.approval.brief, self.approval.brief_path)] if self.approval else []
             policies.append((brief, BRIEF))
         if log.switch:
-            logged = log.record.policy or Brief(privilege_profile="confined")
-            policies.append((replace(logged, write_policy=SWITCH), BRIEF))
+            policies.append((replace(log.policy, write_policy=SWITCH), BRIEF))
         for policy, path in policies:
             if policy.covers(framework):
                 return Target(host, folder, policy, path)

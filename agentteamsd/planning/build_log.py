@@ -48,6 +48,11 @@ class BuildLog(Value, frozen=True):
     others: dict[str, Any] = {}  # another generator's keys
     damage: Finding | None = None
 
+    @property
+    def policy(self) -> Brief:
+        """For a log whose switch is on. Another generator's, or a damaged one, records none."""
+        return self.record.policy or Brief(privilege_profile="confined")
+
     def rewritten(self, record: Record, *, switch: bool) -> File | None:
         if not self.damage and (record, switch) == (self.record, self.switch):
             return self.file

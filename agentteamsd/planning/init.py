@@ -10,7 +10,7 @@ from agentteamsd.model.agent import Framework
 from agentteamsd.model.brief import SWITCH
 from agentteamsd.model.document import json_object
 from agentteamsd.model.files import Change, File, Tree
-from agentteamsd.model.finding import Reason, Refusal, error, notice, warning
+from agentteamsd.model.finding import Reason, Refusal, error, errors_in, notice, warning
 from agentteamsd.model.paths import BRIEF
 from agentteamsd.model.results import InitResult
 from agentteamsd.planning.build_log import VERSION, Record, Written, read_build_log
@@ -100,7 +100,7 @@ def _team_in(tree: Tree, folder: str) -> tuple[Framework, dict[str, File]] | Non
     return framework, {
         path: files[path]
         for path, reading in readings.items()
-        if reading.agents or any(finding.severity == "error" for finding in reading.findings)
+        if reading.agents or errors_in(reading.findings)
     }
 
 

@@ -7,6 +7,7 @@ from itertools import takewhile
 from msgspec import inspect
 from msgspec.structs import asdict, replace
 
+from agentteamsd.frameworks import copilot
 from agentteamsd.frameworks.detect import detect
 from agentteamsd.frameworks.references import linker
 from agentteamsd.frameworks.table import HOSTS
@@ -115,7 +116,7 @@ def _team_around(saved_team: SavedTeam, buffer: Buffer, brief: Brief) -> Team | 
         usual = (host.folder for host in HOSTS.values() if f"/{host.folder}/" in f"/{path}")
         if marker := next(usual, None):
             folder = path[: path.index(marker) + len(marker)]
-        elif path.endswith((".agent.md", ".chatmode.md")):
+        elif path.endswith(copilot.AGENT_SUFFIXES):
             return Team(".", Framework.COPILOT_VSCODE, {}, {}, frozenset(), [])
         else:
             return None

@@ -18,7 +18,7 @@ from agentteamsd.planning.source import Team
 from agentteamsd.policy import section_text
 from agentteamsd.policy.grants import reader_for
 from agentteamsd.policy.narrow import under_switch
-from agentteamsd.policy.rules import violations
+from agentteamsd.policy.rules import CODE, violations
 
 
 class Output(Value, frozen=True):
@@ -114,7 +114,7 @@ def _violations(
     if agent.slug == ORCHESTRATOR and not agent.is_named(ORCHESTRATOR):
         message = f'"{agent.name}" would be rendered as the orchestrator, but is not named so.'
         fix = 'Name it exactly "orchestrator", or something else.'
-        return [error("AR_WRITE_POLICY", agent.path, message, fix, agent.lines.get("name"))]
+        return [error(CODE, agent.path, message, fix, agent.lines.get("name"))]
     cause = target.brief_path if overridden and target.brief_path else agent.path
     fix = f'Remove that from {"the overrides for" if overridden else "the agent"} "{agent.slug}".'
     return [

@@ -84,10 +84,11 @@ class SyncPlanner:
 
     def plan(self, approve: str | None = None) -> SyncPlan:
         in_force = self.approval.brief if self.approval else None
-        if self.approval and self.brief_path != self.approval.brief_path and not self.mode.repair:
-            self._brief()  # a fault in some other brief is no reason to repair anything
+        is_other = self.approval and self.brief_path != self.approval.brief_path
+        # Outside the `try`: a fault in some other brief is no reason to repair anything.
+        other = self._brief() if is_other and not self.mode.repair else None
         try:
-            wanted = self._brief()
+            wanted = other or self._brief()
             baseline = self._baseline(wanted)
             in_force = tightest(baseline, wanted) if baseline else wanted
             return self._plan_within(wanted, baseline, in_force, approve)

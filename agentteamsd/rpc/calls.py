@@ -1,12 +1,12 @@
 """Runs one handler. Whatever goes wrong becomes an error reply, never a traceback."""
 
 import logging
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 import msgspec
 
 from agentteamsd.model.finding import Refusal
+from agentteamsd.rpc.methods import Handler
 from agentteamsd.service.project import storage_refusal
 from agentteamsd.service.service import Service
 
@@ -30,9 +30,7 @@ class RpcError(Exception):
         return {"jsonrpc": "2.0", "error": error, "id": request_id}
 
 
-async def call(
-    handler: Callable[[Service, Any], Awaitable[object]], service: Service, params: object
-) -> msgspec.Raw:
+async def call(handler: Handler, service: Service, params: object) -> msgspec.Raw:
     """The result, already encoded."""
     try:
         typed = msgspec.convert(params, handler.__annotations__["params"])

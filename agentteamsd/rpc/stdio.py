@@ -31,9 +31,9 @@ async def _reply(service: Service, line: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return RpcError(PARSE_ERROR, "Parse error").reply()
     try:
-        if request.method not in METHODS:
+        if (handler := METHODS.get(request.method)) is None:
             raise RpcError(METHOD_NOT_FOUND, "Method not found")
-        result = await call(METHODS[request.method], service, request.params or {})
+        result = await call(handler, service, request.params or {})
     except RpcError as failure:
         return failure.reply(request.id)
     return {"jsonrpc": "2.0", "result": result, "id": request.id}

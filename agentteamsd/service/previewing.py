@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import partial
 from weakref import WeakKeyDictionary
 
+from agentteamsd.disk.snapshot import TICK_NS
 from agentteamsd.model import requests
 from agentteamsd.model.agent import Framework
 from agentteamsd.model.finding import Refusal
@@ -20,7 +21,6 @@ from agentteamsd.service.service import Service
 
 _REFRESH_NS = 1_000_000_000  # an older look is still used, and taken again in the background
 _EXPIRY_NS = 10_000_000_000
-_TICK_NS = 20_000_000  # two changes this close together may get one timestamp
 
 
 async def preview(service: Service, params: requests.Preview) -> PreviewResult:
@@ -57,7 +57,7 @@ class _Teammates:
         if look and look.source == (folder, framework):
             age = time.time_ns() - look.began_ns
             hints = [*look.folders, edited] if edited in look.team.digests else look.folders
-            if 0 <= age < _EXPIRY_NS and _untouched(project, hints, look.began_ns - _TICK_NS):
+            if 0 <= age < _EXPIRY_NS and _untouched(project, hints, look.began_ns - TICK_NS):
                 if age > _REFRESH_NS and self._refreshing.acquire(blocking=False):
                     threading.Thread(target=self._refresh, args=(project, look)).start()
                 return look.team

@@ -108,7 +108,6 @@ async def eject(service: Service, params: requests.Eject) -> TeamResult:
 
 def _is_a_target(project: Project, framework: Framework) -> bool:
     try:
-        sync = read_brief(BRIEF, project.snapshot().file(BRIEF)).sync
+        return framework in read_brief(BRIEF, project.snapshot().file(BRIEF)).targets
     except Refusal:
         return True  # it may be, once the brief is mended
-    return bool(sync and framework in sync.targets)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from agentteamsd.disk.git import index_stamp, operation_in_progress
+from agentteamsd.disk.git import git_state
 from agentteamsd.disk.snapshot import Snapshot
 from agentteamsd.disk.surroundings import missing_programs
 from agentteamsd.frameworks.table import HOSTS
@@ -108,13 +108,13 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
     """One pass of the watcher, as the project's writer. With `changed` None it looks at all."""
     if not project.watched:
         return Pass()
-    stamp = index_stamp(project.root)
-    if operation_in_progress(project.root):
+    git = git_state(project.root)
+    if git.operation:
         return Pass(git_is_busy=True)
     written, project.written = project.written, {}
     snapshot = project.snapshot()
     # After git, the events for some of its files may be yet to come.
-    if changed is not None and project.observed and project.observed.git_stamp == stamp:
+    if changed is not None and project.observed and project.observed.git_stamp == git.index_stamp:
         earlier = project.observed.snapshot.listings
         snapshot = Snapshot(project.path, project.cache, earlier, {*changed, *written})
     approval, failed = project.stored.approval(), False
@@ -124,7 +124,7 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
     last = project.observed.snapshot if project.observed else snapshot
     if not (doubtful := _maybe_half_done(last, written, snapshot, changes)) <= confirmed:
         return Pass(unconfirmed=doubtful)
-    if operation_in_progress(project.root) or index_stamp(project.root) != stamp:
+    if git_state(project.root) != git:
         return Pass(git_is_busy=True)  # it began while we were reading
     if planned:
         to_approve = planned.approval not in (None, approval)
@@ -139,7 +139,7 @@ def follow(project: Project, changed: Collection[str] | None, confirmed: frozens
         if to_approve and (failed or status.paused) and approval and approval.brief.switch_on:
             project.carry_out([], planned.approval, dry_run=False)  # a revocation never waits
         approval = project.stored.approval() if to_approve else approval
-    observe(project, Observation(snapshot, approval, status, stamp))
+    observe(project, Observation(snapshot, approval, status, git.index_stamp))
     return Pass(failed=failed)
 
 
@@ -187,7 +187,7 @@ def status_of(project: Project) -> ProjectStatus:
     if not project.watched:
         findings = [finding for finding in status.findings if finding.code != "no-brief"]
         return replace(status, watched=False, state="unwatched", findings=findings)
-    if operation := operation_in_progress(project.root):
+    if operation := git_state(project.root).operation:
         return replace(status, state="paused", paused=f"git is in the middle of {operation}")
     return status
 

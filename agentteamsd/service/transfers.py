@@ -61,9 +61,9 @@ async def convert(service: Service, params: requests.Convert) -> TeamResult:
     project = service.project(params.project)
 
     def job() -> TeamResult:
-        planner = _planner(project, params)
-        planner.refuse_under_switch("convert", project.relative(params.convert_from))
-        team = _team(project, planner, params.convert_from, params.interop_source_framework)
+        planner, team = _outside_the_switch(
+            project, params, "convert", params.convert_from, params.interop_source_framework
+        )
         return _carry_out(project, params, planner.plan_convert(team), planner.approval)
 
     return await project.exclusively(job)
@@ -74,9 +74,9 @@ async def bridge(service: Service, params: requests.Bridge) -> TeamResult:
     project = service.project(params.project)
 
     def job() -> TeamResult:
-        planner = _planner(project, params)
-        planner.refuse_under_switch("bridge", project.relative(params.bridge_from))
-        team = _team(project, planner, params.bridge_from, params.bridge_source_framework)
+        planner, team = _outside_the_switch(
+            project, params, "bridge", params.bridge_from, params.bridge_source_framework
+        )
         plan = planner.plan_bridge(team)
         if params.bridge_check:
             result = plan.result()
@@ -84,6 +84,19 @@ async def bridge(service: Service, params: requests.Bridge) -> TeamResult:
         return _carry_out(project, params, plan, planner.approval)
 
     return await project.exclusively(job)
+
+
+def _outside_the_switch(
+    project: Project,
+    params: requests.Transfer,
+    command: str,
+    source: str,
+    framework: Framework | None,
+) -> tuple[TransferPlanner, Team]:
+    """For a command that does no narrowing. It is refused before its source is read."""
+    planner = _planner(project, params)
+    planner.refuse_under_switch(command, project.relative(source))
+    return planner, _team(project, planner, source, framework)
 
 
 def _planner(

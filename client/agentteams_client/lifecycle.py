@@ -12,9 +12,8 @@ from typing import IO
 
 from agentteams_client.connection import post, see_log
 from agentteams_client.errors import NotRunning, OtherVersion, Unreachable
-from agentteams_client.rendezvous import DAEMON, LOCK
+from agentteams_client.rendezvous import LOCK, ON_DEMAND
 
-IDLE_SECONDS = 600
 PATIENCE_SECONDS = 60
 POLL_SECONDS = 0.005
 
@@ -65,7 +64,7 @@ def _start(home: str) -> None:
 def _spawn(home: str, stderr: IO[bytes]) -> subprocess.Popen[bytes]:
     # Its own session keeps Ctrl-C, which is meant for the client, from reaching it.
     return subprocess.Popen(
-        [*DAEMON, "--idle-exit", str(IDLE_SECONDS)],
+        ON_DEMAND,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=stderr,

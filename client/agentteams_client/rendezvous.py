@@ -9,6 +9,7 @@ VERSION_HEADER = "Agentteams-Version"
 
 # -P: a folder named `agentteamsd` in the working directory must not be run in its place.
 DAEMON = (sys.executable, "-P", "-m", "agentteamsd")
+ON_DEMAND = (*DAEMON, "--idle-exit", "600")  # one that a program started leaves again
 
 SOCKET = "agentteamsd.sock"
 RUNNER_SOCKET = "runner.sock"

@@ -11,10 +11,8 @@ from agentteams_client.cli.views import SCOPE_COUNT
 from agentteams_client.client import Client
 from agentteamsd.model.agent import Framework, Scope
 from agentteamsd.model.finding import Reason
-from agentteamsd.rpc.methods import METHODS
-from agentteamsd.rpc.openrpc import describe
+from tests.rpc.support import DOCUMENT
 
-DOCUMENT = describe(METHODS)
 SCHEMAS = DOCUMENT["components"]["schemas"]
 RENAMED = {"import": "import_", "rpc.discover": "discover", "daemon.stop": "stop_daemon"}
 COPIES = {

@@ -8,11 +8,11 @@ import pytest
 from tests.hosts.drivers import TEXT, Claude
 from tests.hosts.script import Call, marker
 from tests.hosts.teams import agent_text, write_copilot_team
+from tests.support import SWITCH
 
 pytestmark = pytest.mark.hosts
 
 SYNC = {"sync": {"source": ".github/agents", "targets": ["claude"]}}
-SWITCH = {"write_policy": "orchestrator-only", "privilege_profile": "confined"}
 WRITING_TOOLS = ["read", "search", "edit", "execute"]
 SUBAGENTS = ["coder", "general-purpose", "personal"]
 BOTH_WAYS = {"tool", "shell"}

@@ -123,9 +123,7 @@ class Saved:
 def _fork_daemons():
     import agentteamsd.daemon.server  # noqa: F401
     from agentteamsd.daemon.main import main
-    from agentteamsd.rpc.methods import METHODS
 
-    list(METHODS.values())
     for _ in sys.stdin.buffer:
         if not (pid := os.fork()):
             ctypes.CDLL(None).prctl(_SET_PTRACER, _ANY, 0, 0, 0)  # strace is not its parent
